@@ -1,0 +1,21 @@
+"""Errors whose message is written for the user: what is wrong, where, and what to do next."""
+
+
+class CamsError(Exception):
+    """Any failure that the pages, the command line and the routes show as one plain message."""
+
+
+class InputError(CamsError, ValueError):
+    """A file, table or argument that cannot be used."""
+
+
+class UnknownSessionError(InputError):
+    """No session has that name."""
+
+
+class ConflictError(InputError):
+    """The request contradicts the store: a query already settled, an id with other content."""
+
+
+class StoreError(CamsError):
+    """The database cannot be read or written."""

@@ -1,0 +1,32 @@
+"""What a run leaves for estimates and verdicts: all that is known without an unpaid label."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cams_core.layout import Layout
+from cams_core.strategies.arrays import Codes, Flags, Floats
+from cams_core.strategies.base import Feedback, Setup
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """The rounds played so far, and the draws among them."""
+
+    # Per played round:
+    prediction: Codes  # NONE where no model answered, which is a sure loss
+    risk: Floats  # the strategy's own guess that it is wrong, made before any label of it
+    chance: Floats  # that it was drawn as a query, over all passes
+    # Per round that was drawn and then answered or skipped (open queries are left out), in order:
+    drawn: Codes  # its position
+    skipped: Flags
+    wrong: Flags  # the played prediction was wrong; False where skipped
+    label: Codes  # NONE where skipped, or where the answer was a bare "wrong"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    layout: Layout
+    setup: Setup
+    ledger: Ledger
+    feedback: Sequence[Feedback]  # every standing answer, those that the user brought too
+    items: int  # in the stream, played or not

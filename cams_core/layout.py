@@ -1,0 +1,107 @@
+"""The names in a stream, and the two readings of its coded table: for people and for strategies.
+
+A coded table is an Arrow table with the columns of docs/input.md, less `label`. `id` is text, a
+`pred_` column holds int16 class codes, a hard `policy_` column int16 model codes, and NONE is an
+empty cell. `conf_`, `prob_` and weighted `policy_` columns are floats.
+"""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from cams_core.strategies.arrays import NONE, Codes, Floats
+from cams_core.strategies.batch import Advice, Batch
+
+
+@dataclass(frozen=True)
+class Layout:
+    models: tuple[str, ...]
+    classes: tuple[str, ...]
+    policies: tuple[str, ...] = ()
+    weighted: tuple[str, ...] = ()  # the policies that have a column for each model
+    numbers: tuple[str, ...] = ()  # numeric context columns
+    categories: tuple[str, ...] = ()  # the other context columns, as text
+
+    @property
+    def experts(self) -> tuple[str, ...]:
+        """The policies, then the models. A policy named like a model keeps its column's prefix."""
+        policies = (f"policy_{name}" if name in self.models else name for name in self.policies)
+        return (*policies, *self.models)
+
+    def to_frame(self, table: pa.Table) -> pd.DataFrame:
+        frame = table.to_pandas()
+        for model in self.models:
+            frame[f"pred_{model}"] = names_of(frame[f"pred_{model}"].to_numpy(), self.classes)
+        for policy in self.policies:
+            if policy not in self.weighted:
+                column = f"policy_{policy}"
+                frame[column] = names_of(frame[column].to_numpy(), self.models)
+        return frame
+
+    def to_batch(self, table: pa.Table) -> Batch:
+        votes = _matrix(table, [f"pred_{model}" for model in self.models], np.int16)
+        categories = np.empty((len(table), len(self.categories)), np.int64)
+        for index, column in enumerate(self.categories):
+            categories[:, index] = _hashed(table[column])
+        text = np.empty((len(table), 0), object)
+        if "text" in table.column_names:
+            text = table["text"].fill_null("").to_numpy()[:, None]
+        confidence = self._confidence(table, votes)
+        numbers = _matrix(table, self.numbers, np.float64)
+        return Batch(votes, self._advice(table), confidence, numbers, categories, text)
+
+    def _advice(self, table: pa.Table) -> Advice:
+        """A policy that gives no advice on an item spreads it evenly over the models."""
+        models = len(self.models)
+        picks = np.full((len(table), len(self.policies)), NONE, np.int16)
+        spread = {}
+        for index, policy in enumerate(self.policies):
+            if policy in self.weighted:
+                columns = [f"policy_{policy}__{model}" for model in self.models]
+                weights = np.nan_to_num(_matrix(table, columns, np.float64))
+                weights[~weights.any(axis=1)] = 1
+                spread[index] = weights / weights.sum(axis=1, keepdims=True)
+                continue
+            picks[:, index] = table[f"policy_{policy}"].to_numpy()
+            silent = picks[:, index, None] == NONE
+            if silent.any():
+                spread[index] = np.broadcast_to(silent / models, (len(table), models))
+        return Advice(picks, spread, models)
+
+    def _confidence(self, table: pa.Table, votes: Codes) -> Floats:
+        columns = set(table.column_names)
+        if not any(column.startswith(("conf_", "prob_")) for column in columns):
+            return np.empty((len(table), 0), np.float32)
+        confidence = np.full(votes.shape, np.nan, np.float32)
+        for index, model in enumerate(self.models):
+            if f"conf_{model}" in columns:
+                confidence[:, index] = table[f"conf_{model}"].to_numpy()
+                continue
+            for code, name in enumerate(self.classes):
+                if (column := f"prob_{model}__{name}") in columns:
+                    voted = votes[:, index] == code
+                    confidence[voted, index] = table[column].to_numpy()[voted]
+        return confidence
+
+
+def names_of(codes: Codes, names: Sequence[str]) -> pd.api.extensions.ExtensionArray:
+    """The text behind each code; NONE becomes a missing value."""
+    return pd.array(list(names), dtype="str").take(codes.astype(np.intp), allow_fill=True)
+
+
+def _matrix(table: pa.Table, columns: Sequence[str], dtype: type) -> np.ndarray:
+    matrix: np.ndarray = np.empty((len(table), len(columns)), dtype)
+    for index, column in enumerate(columns):
+        matrix[:, index] = table[column].to_numpy()
+    return matrix
+
+
+def _hashed(column: pa.ChunkedArray) -> Codes:
+    # A hash needs no list of values, so items that arrive later are coded alike.
+    coded = column.combine_chunks().dictionary_encode()
+    hashes = [zlib.crc32(value.encode()) for value in coded.dictionary.to_pylist()]
+    return np.array([*hashes, NONE])[coded.indices.fill_null(NONE).to_numpy()]

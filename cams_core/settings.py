@@ -1,0 +1,53 @@
+"""What the user chooses for a run."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral
+
+from cams_core.errors import InputError
+
+DEFAULT_STRATEGY = "cams"
+DEFAULT_BUDGET = 100
+DEFAULT_HORIZON = 10_000
+RATE_ITEMS = 1_000
+LARGEST_NUMBER = 2**53
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The keyword arguments of `Store.create` and `simulate`."""
+
+    strategy: str = DEFAULT_STRATEGY
+    budget: int = DEFAULT_BUDGET
+    seed: int = 0
+    shuffle: bool = False
+    live: bool = False
+    rate: float | None = None  # labels per 1,000 items, on top of `budget`
+    horizon: int | None = None  # the expected length of a live stream
+    families: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    regularise: bool = False
+    delta: float = 0.05
+    epsilon: float = 0.01
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "budget", whole_number("budget", self.budget))
+        object.__setattr__(self, "seed", whole_number("seed", self.seed))
+        if self.horizon is not None:
+            object.__setattr__(self, "horizon", whole_number("horizon", self.horizon, least=1))
+        if not self.live and (self.rate is not None or self.horizon is not None):
+            raise InputError("A rate or a horizon is for a live session. Make the session live.")
+        if self.rate is not None and not 0 < self.rate <= RATE_ITEMS:
+            raise InputError(f"The rate is labels per 1,000 items, up to 1,000, not {self.rate}.")
+        if not (0 < self.delta < 1 and 0 < self.epsilon < 1):
+            raise InputError("delta and epsilon must lie between 0 and 1.")
+
+    def earned(self, items: int) -> int:
+        """The labels that the rate has added to the budget after so many items."""
+        return math.floor((self.rate or 0) * items / RATE_ITEMS)
+
+
+def whole_number(name: str, value: object, least: int = 0) -> int:
+    if isinstance(value, Integral) and least <= int(value) <= LARGEST_NUMBER:
+        return int(value)
+    raise InputError(f"The {name} must be a whole number from {least} to 2^53, not {value!r}.")

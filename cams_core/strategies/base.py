@@ -1,0 +1,110 @@
+"""The contract between a strategy and the engine that plays it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cams_core.strategies import draws
+from cams_core.strategies.arrays import NONE, Codes, Floats
+from cams_core.strategies.batch import Batch
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A bounded look at the unlabeled stream: runs of neighbouring items, evenly spread."""
+
+    items: Batch
+    positions: Codes
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a strategy is built from. It is the same whenever a session is reopened."""
+
+    models: int
+    policies: int
+    classes: int  # at the start; an annotator may add more, see Moment.classes
+    horizon: int
+    seed: int
+    sample: Callable[[], Sample]  # of the whole file, or of the past of a live stream
+    families: tuple[tuple[int, ...], ...]
+    regularise: bool = False
+    delta: float = 0.05
+    epsilon: float = 0.01
+    # Every item and true label, given only to the strategies that only simulate.
+    hindsight: tuple[Batch, Codes] | None = None
+
+    @property
+    def experts(self) -> int:
+        return self.policies + self.models
+
+
+@dataclass(slots=True)
+class Moment:
+    """Where the run stands at the first round of a block."""
+
+    start: int  # the position of that round, from 0
+    spent: int  # C: labels paid for, or reserved by open queries
+    budget: int  # b
+    horizon: int  # T
+    classes: int  # c
+    seed: int
+    sweep: int = 0  # 0, or the number of a further pass; `spent` and `budget` are then that pass's
+    carry: Mapping[str, float] = field(default_factory=dict)  # see Decisions.carry
+
+    def rounds(self, count: int) -> Floats:
+        """t for the block's rounds, counted from 1."""
+        return np.arange(self.start + 1.0, self.start + count + 1.0)
+
+    def uniform(self, purpose: str, count: int) -> Floats:
+        return draws.uniform(self.seed, f"{purpose}/{self.sweep}", self.start, count)
+
+
+@dataclass(slots=True)
+class Decisions:
+    """A strategy's play for a block of n rounds, given that no label arrives within it."""
+
+    model: Codes  # the model followed; NONE only where no model answers
+    probability: Floats  # z; the engine clips it to 1, and sets it to 0 once the budget is gone
+    expert_weights: Floats  # n × m, rows summing to 1
+    model_weights: Floats  # n × k, rows summing to 1
+    risk: Floats  # its own guess at the chance that the prediction is wrong
+    propensity: Floats | None = None  # for bandits: the chance with which that model was drawn
+    # Numbers that change with the rounds and not only with labels, as they stand after each round.
+    # The engine hands those of the last round played back in Moment.carry.
+    carry: Mapping[str, Floats] = field(default_factory=dict)
+
+
+@dataclass(slots=True)
+class Feedback:
+    """One answer. Answers may arrive in any order."""
+
+    position: int
+    item: Batch  # that one item
+    label: int  # the true class; NONE when all that is known is that `model` was wrong
+    probability: float  # the z at which it was asked; 1 for a label that the user brought
+    model: int  # the model shown; NONE for a label that the user brought
+    classes: int
+    propensity: float = 1.0
+
+    @property
+    def losses(self) -> Floats:
+        """ℓ, per model. After a bare "wrong", the other classes count as equally likely."""
+        votes = self.item.votes[0]
+        if self.label != NONE:
+            return (votes != self.label).astype(float)
+        known_wrong = (votes == votes[self.model]) | (votes == NONE)
+        return np.where(known_wrong, 1.0, 1 - 1 / max(self.classes - 1, 1))
+
+
+class Strategy(ABC):
+    """Its state is a function of its Setup and of the Feedback so far, and `deepcopy` copies it."""
+
+    @abstractmethod
+    def decide(self, batch: Batch, moment: Moment) -> Decisions:
+        """Pure: changes no state, and decides a round alike however the blocks are cut."""
+
+    @abstractmethod
+    def learn(self, feedback: Feedback) -> None: ...

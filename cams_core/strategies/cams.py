@@ -1,0 +1,53 @@
+"""CAMS, as published in Liu, Xia, Stevens and Chen, "Contextual Active Model Selection".
+
+q: expert weights. w: model weights. L̃: importance-weighted expert losses. η: learning rate.
+"""
+
+import math
+
+import numpy as np
+
+from cams_core.strategies.arrays import TINY, Codes, Floats, heaviest, softmax, weight_by_code
+from cams_core.strategies.base import Feedback, Moment, Setup
+from cams_core.strategies.batch import Batch
+from cams_core.strategies.joined import Choice, QueryRule, Selector
+
+
+def disagreement(votes: Codes, model_weights: Floats, classes: int) -> Floats:
+    """E = (1/c) Σ l̄(y) log_c(1/l̄(y)), where l̄(y) is the weight of the models that did not say y.
+
+    >>> disagreement(np.array([[0, 1]]), np.array([[0.9, 0.1]]), classes=2).round(6)
+    array([0.234498])
+    """
+    classes = max(classes, 2)
+    against = np.maximum(1 - weight_by_code(votes, model_weights, classes), TINY)
+    return np.einsum("nc,nc->n", against, np.log(against)) / (-classes * math.log(classes))
+
+
+class CamsSelector(Selector):
+    """Exponential weights on the experts; follows the heaviest model in w = qᵀA."""
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self.losses = np.zeros(setup.experts)
+
+    def expert_weights(self, rates: Floats) -> Floats:
+        return softmax(rates[:, None] * -self.losses)
+
+    def select(self, batch: Batch, moment: Moment) -> Choice:
+        rates = np.sqrt(math.log(self.setup.experts) / moment.rounds(len(batch)))
+        experts = self.expert_weights(rates)
+        models = batch.advice.mix(experts)
+        model = heaviest(models, batch.answered, moment.uniform("model", len(batch)))
+        return Choice(model, experts, models)
+
+    def learn(self, feedback: Feedback) -> None:
+        self.losses += feedback.item.advice.expect(feedback.losses[None])[0] / feedback.probability
+
+
+class EntropyRule(QueryRule):
+    """z = max(1/√t, E), and 0 where all models agree."""
+
+    def probability(self, batch: Batch, moment: Moment, choice: Choice) -> Floats:
+        entropy = disagreement(batch.votes, choice.model_weights, moment.classes)
+        return np.maximum(moment.rounds(len(batch)) ** -0.5, entropy) * batch.disputed

@@ -1,0 +1,43 @@
+"""CAMS for adversarial streams: its own learning rate, and a model drawn at random.
+
+ρ_t is 1 − the largest share of w that one class held in an earlier round with disagreement.
+"""
+
+import math
+
+import numpy as np
+
+from cams_core.strategies.arrays import TINY, draw, weight_by_code
+from cams_core.strategies.base import Moment
+from cams_core.strategies.batch import Batch
+from cams_core.strategies.cams import CamsSelector
+from cams_core.strategies.joined import Choice
+
+_STEP = 256  # rounds scored at once, so that a new ρ throws little work away
+
+
+class AdversarialSelector(CamsSelector):
+    def select(self, batch: Batch, moment: Moment) -> Choice:
+        count, classes = len(batch), max(moment.classes, 2)
+        floor = moment.rounds(count) ** -0.5
+        scale = math.log(self.setup.experts) / moment.horizon
+        experts, models = np.empty((count, self.setup.experts)), np.empty(batch.votes.shape)
+        rho_after = np.empty(count)
+        rho, done = moment.carry.get("rho", 1.0), 0
+        while done < count:
+            rows = slice(done, done + _STEP)
+            part = batch[rows]
+            rates = np.sqrt((floor[rows] + rho / (classes**2 * math.log(classes))) * scale)
+            experts[rows] = self.expert_weights(rates)
+            models[rows] = part.advice.mix(experts[rows])
+            rho_after[rows] = rho
+            doubt = 1 - weight_by_code(part.votes, models[rows], classes).max(axis=1)
+            lower = np.flatnonzero(part.disputed & (doubt < rho))
+            if len(lower):
+                done += int(lower[0]) + 1
+                rho = rho_after[done - 1] = max(float(doubt[lower[0]]), 0.0)
+            else:
+                done += len(part)
+        # An expert from q, then a model from its advice, is one draw from w = qᵀA.
+        model = draw((models + TINY) * batch.answered, moment.uniform("model", count))
+        return Choice(model, experts, models, carry={"rho": rho_after})

@@ -1,0 +1,72 @@
+"""A strategy as a selector (which model to follow) joined to a query rule (whether to ask)."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cams_core.strategies.arrays import Codes, Floats
+from cams_core.strategies.base import Decisions, Feedback, Moment, Setup, Strategy
+from cams_core.strategies.batch import Batch
+
+
+@dataclass(slots=True)
+class Choice:
+    """A selector's part of `Decisions`."""
+
+    model: Codes
+    expert_weights: Floats
+    model_weights: Floats
+    propensity: Floats | None = None
+    carry: Mapping[str, Floats] = field(default_factory=dict)
+
+
+class Selector(ABC):
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+
+    @abstractmethod
+    def select(self, batch: Batch, moment: Moment) -> Choice: ...
+
+    @abstractmethod
+    def learn(self, feedback: Feedback) -> None: ...
+
+
+class QueryRule(ABC):
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
+
+    @abstractmethod
+    def probability(self, batch: Batch, moment: Moment, choice: Choice) -> Floats: ...
+
+    def learn(self, feedback: Feedback) -> None:  # noqa: B027 (most rules keep no state)
+        """Take in an answer."""
+
+
+class Joined(Strategy):
+    def __init__(self, selector: type[Selector], rule: type[QueryRule], setup: Setup) -> None:
+        self.selector = selector(setup)
+        self.rule = rule(setup)
+
+    def decide(self, batch: Batch, moment: Moment) -> Decisions:
+        choice = self.selector.select(batch, moment)
+        prediction = batch.vote_of(choice.model)
+        answered = prediction >= 0
+        probability = np.zeros(len(batch))
+        if moment.spent < moment.budget:
+            probability = self.rule.probability(batch, moment, choice) * answered
+        backing = np.einsum("nk,nk->n", batch.votes == prediction[:, None], choice.model_weights)
+        return Decisions(
+            choice.model,
+            probability,
+            choice.expert_weights,
+            choice.model_weights,
+            1 - backing * answered,
+            choice.propensity,
+            choice.carry,
+        )
+
+    def learn(self, feedback: Feedback) -> None:
+        self.selector.learn(feedback)
+        self.rule.learn(feedback)
