@@ -1,0 +1,1 @@
+"""Reports to download: one HTML file each, which loads nothing from anywhere."""

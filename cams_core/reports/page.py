@@ -1,0 +1,47 @@
+"""The page that every report is set in."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import jinja2
+import pandas as pd
+from plotly.graph_objects import Figure
+from plotly.offline import get_plotlyjs
+
+
+@dataclass(frozen=True)
+class Headline:
+    """The answer that a section gives, set apart from its reasons."""
+
+    text: str
+
+
+Block = str | Headline | pd.DataFrame | Figure
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("cams_core.reports"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.tests.update(
+    headline=lambda block: isinstance(block, Headline),
+    table=lambda block: isinstance(block, pd.DataFrame),
+    figure=lambda block: isinstance(block, Figure),
+)
+
+
+@dataclass(frozen=True)
+class Section:
+    """A string is a paragraph. It and a table's cells are shown as they are, never as markup."""
+
+    heading: str
+    blocks: Sequence[Block]
+
+
+def render_page(title: str, sections: Sequence[Section], subtitle: str = "") -> str:
+    charted = any(isinstance(block, Figure) for section in sections for block in section.blocks)
+    return _templates.get_template("page.html").render(
+        title=title, subtitle=subtitle, sections=sections, plotly=get_plotlyjs() if charted else ""
+    )
