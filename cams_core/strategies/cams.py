@@ -1,6 +1,14 @@
 """CAMS, as published in Liu, Xia, Stevens and Chen, "Contextual Active Model Selection".
 
 q: expert weights. w: model weights. L̃: importance-weighted expert losses. η: learning rate.
+
+A label asked at z = 1/2 counts twice. In round 4, η = √(ln 2 / 4) and L̃ = (0, 2):
+
+>>> from cams_core.strategies import example
+>>> cams, item = CamsSelector(example.setup(models=2)), example.items([[0, 1]])
+>>> cams.learn(example.answer(item, label=0, z=0.5))
+>>> cams.select(item, example.moment(t=4)).model_weights.round(3)
+array([[0.697, 0.303]])
 """
 
 import math
@@ -9,8 +17,9 @@ import numpy as np
 
 from cams_core.strategies.arrays import TINY, Codes, Floats, heaviest, softmax, weight_by_code
 from cams_core.strategies.base import Feedback, Moment, Setup
-from cams_core.strategies.batch import Batch
+from cams_core.strategies.batch import Advice, Batch
 from cams_core.strategies.joined import Choice, QueryRule, Selector
+from cams_core.strategies.regularised import RegularisedAdvice
 
 
 def disagreement(votes: Codes, model_weights: Floats, classes: int) -> Floats:
@@ -31,18 +40,26 @@ class CamsSelector(Selector):
         super().__init__(setup)
         self.losses = np.zeros(setup.experts)
 
+    def advice(self, batch: Batch) -> Advice | RegularisedAdvice:
+        return RegularisedAdvice(batch.advice) if self.setup.regularise else batch.advice
+
+    def heeded(self, experts: Floats, moment: Moment) -> Floats:
+        """The weights by which the advice is mixed into w. Variants heed one expert alone."""
+        return experts
+
     def expert_weights(self, rates: Floats) -> Floats:
         return softmax(rates[:, None] * -self.losses)
 
     def select(self, batch: Batch, moment: Moment) -> Choice:
         rates = np.sqrt(math.log(self.setup.experts) / moment.rounds(len(batch)))
         experts = self.expert_weights(rates)
-        models = batch.advice.mix(experts)
+        models = self.advice(batch).mix(self.heeded(experts, moment))
         model = heaviest(models, batch.answered, moment.uniform("model", len(batch)))
         return Choice(model, experts, models)
 
     def learn(self, feedback: Feedback) -> None:
-        self.losses += feedback.item.advice.expect(feedback.losses[None])[0] / feedback.probability
+        expected = self.advice(feedback.item).expect(feedback.losses[None])[0]
+        self.losses += expected / feedback.probability
 
 
 class EntropyRule(QueryRule):

@@ -1,6 +1,12 @@
-"""CAMS for adversarial streams: its own learning rate, and a model drawn at random.
+"""CAMS for adversarial streams (Liu, Xia, Stevens and Chen): its own rate, and a drawn model.
 
 ρ_t is 1 − the largest share of w that one class held in an earlier round with disagreement.
+
+>>> from cams_core.strategies import example
+>>> cams = AdversarialSelector(example.setup(models=4))
+>>> votes = [[0, 0, 1, 1], [0, 0, 0, 0], [0, 0, 0, 1]]
+>>> cams.select(example.items(votes), example.moment()).carry["rho"]
+array([0.5 , 0.5 , 0.25])
 """
 
 import math
@@ -29,7 +35,7 @@ class AdversarialSelector(CamsSelector):
             part = batch[rows]
             rates = np.sqrt((floor[rows] + rho / (classes**2 * math.log(classes))) * scale)
             experts[rows] = self.expert_weights(rates)
-            models[rows] = part.advice.mix(experts[rows])
+            models[rows] = self.advice(part).mix(experts[rows])
             rho_after[rows] = rho
             doubt = 1 - weight_by_code(part.votes, models[rows], classes).max(axis=1)
             lower = np.flatnonzero(part.disputed & (doubt < rho))

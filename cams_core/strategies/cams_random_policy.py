@@ -1,0 +1,20 @@
+"""CAMS with w taken from one expert drawn from q: a variant of Liu, Xia, Stevens and Chen.
+
+>>> from cams_core.strategies import example
+>>> cams = RandomPolicySelector(example.setup(models=2))
+>>> choice = cams.select(example.items([[0, 1]]), example.moment())
+>>> choice.expert_weights, np.sort(choice.model_weights)
+(array([[0.5, 0.5]]), array([[0., 1.]]))
+"""
+
+import numpy as np
+
+from cams_core.strategies.arrays import Floats, draw
+from cams_core.strategies.base import Moment
+from cams_core.strategies.cams import CamsSelector
+
+
+class RandomPolicySelector(CamsSelector):
+    def heeded(self, experts: Floats, moment: Moment) -> Floats:
+        expert = draw(experts, moment.uniform("expert", len(experts)))
+        return (expert[:, None] == np.arange(self.setup.experts)).astype(float)
