@@ -1,0 +1,5 @@
+"""cams-plus. docs/cams-plus.md says how the parts fit together."""
+
+from cams_core.strategies.plus.strategy import CamsPlus
+
+__all__ = ["CamsPlus"]

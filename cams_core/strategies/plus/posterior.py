@@ -1,0 +1,127 @@
+"""What the labelled duels teach: a sparse Gaussian process, fitted by expectation propagation.
+
+With κ(x) the prior covariance of a duel x with the anchors, its margin has the mean
+prior + κᵀα and the variance prior − κᵀCκ (Csató and Opper, "Sparse On-Line Gaussian Processes").
+The anchors are a bounded set of labelled duels, which bounds the cost of every step.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cams_core.strategies.arrays import Codes, Floats
+from cams_core.strategies.plus.duels import Duels
+from cams_core.strategies.plus.prior import Prior
+from cams_core.strategies.plus.tuning import TUNING
+
+MOST_ANCHORS = 256
+_REFIT_ANCHORS = 224  # leaves room for what comes before the next refit
+_SHORTLIST = 448
+_NOVELTY = 0.02  # a duel whose variance the anchors explain to within this share adds none
+_LOGISTIC = 1.7  # the logistic function of 1.7 x is close to the normal distribution of x
+
+
+@dataclass(frozen=True)
+class Posterior:
+    prior: Prior
+    anchors: Duels
+    alpha: Floats
+    shrink: Floats  # C
+    inverse: Floats  # of the anchors' prior covariance
+
+    def updated(self, duel: Duels, doubt: float) -> tuple["Posterior", Floats]:
+        """Take in one duel that its first class won. Also gives its site: see `refit`."""
+        anchors, alpha, shrink, inverse = self.anchors, self.alpha, self.shrink, self.inverse
+        shared = self.prior.covariance(duel, anchors)[0]
+        own = self.prior.variance(duel)[0]
+        projection, learned = inverse @ shared, shrink @ shared
+        mean = self.prior.mean(duel) + shared @ alpha
+        slope, curvature, site = _match(mean, max(own - shared @ learned, 0), np.array([doubt]))
+        novelty = own - shared @ projection
+        if novelty > _NOVELTY * own and len(anchors) < MOST_ANCHORS:
+            anchors, alpha = anchors.join(duel), np.append(alpha, 0)
+            direction, fresh = np.append(-learned, 1), np.append(-projection, 1)
+            shrink = _bordered(shrink)
+            inverse = _bordered(inverse) + np.outer(fresh, fresh / novelty)
+        else:
+            direction = projection - learned
+        shrink = shrink + np.outer(direction, curvature * direction)
+        return Posterior(self.prior, anchors, alpha + slope * direction, shrink, inverse), site
+
+
+def refit(prior: Prior, duels: Duels, doubts: Floats, sites: Floats) -> tuple[Posterior, Floats]:
+    """Fit all duels under a new prior.
+
+    A site is the Gaussian that stands for a duel's outcome: its precision, and that times its mean.
+    """
+    shortlist = _shortlist(sites[:, 0])
+    listed = duels[shortlist]
+    covariance = prior.covariance(listed, listed)
+    chosen = _pivots(covariance, sites[shortlist, 0])
+    anchors = listed[chosen]
+    whiten = np.linalg.inv(np.linalg.cholesky(covariance[np.ix_(chosen, chosen)]))
+    shared = (
+        covariance[:, chosen] if len(listed) == len(duels) else prior.covariance(duels, anchors)
+    )
+    basis = shared @ whiten.T
+    unexplained = np.maximum(prior.variance(duels) - (basis**2).sum(axis=1), 0)
+    expected, identity = prior.mean(duels), np.eye(len(chosen))
+
+    def solve(sites: Floats) -> tuple[Floats, Floats, Floats, Floats]:
+        damping = 1 / (1 + sites[:, 0] * unexplained)
+        precision, pull = sites[:, 0] * damping, (sites[:, 1] - sites[:, 0] * expected) * damping
+        spread = np.linalg.inv(identity + (basis.T * precision) @ basis)
+        return spread @ (pull @ basis), spread, precision, pull
+
+    centre, spread, precision, pull = solve(sites)
+    variance = ((basis @ spread) * basis).sum(axis=1)
+    without = 1 / np.maximum(1 - variance * precision, 1e-6)  # each duel, left out of the fit
+    mean = expected + (basis @ centre - variance * pull) * without
+    sites = 0.3 * sites + 0.7 * _match(mean, variance * without + unexplained, doubts)[2]
+    centre, spread, _, _ = solve(sites)
+    shrink = whiten.T @ (identity - spread) @ whiten
+    return Posterior(prior, anchors, centre @ whiten, shrink, whiten.T @ whiten), sites
+
+
+def _match(mean: Floats, variance: Floats | float, doubt: Floats) -> tuple[Floats, Floats, Floats]:
+    """The slope and curvature of a win's log-likelihood, and its site.
+
+    With the chance `doubt` the outcome is a coin toss, so one wrong answer cannot pull far.
+    """
+    scale = _LOGISTIC / np.sqrt(TUNING.noise + variance)
+    win = 0.5 + 0.5 * np.tanh(scale * mean / 2)
+    slope = (1 - doubt) * scale * win * (1 - win) / (doubt / 2 + (1 - doubt) * win)
+    curvature = slope * (slope + scale * (2 * win - 1))
+    curvature = np.clip(curvature, 0.1 * slope**2, 0.9 / (TUNING.noise + variance))
+    left = 1 - curvature * variance
+    return slope, curvature, np.column_stack([curvature / left, (slope + curvature * mean) / left])
+
+
+def _shortlist(precision: Floats) -> Codes:
+    """Duels from all along the run, more of those that taught more."""
+    if len(precision) <= _SHORTLIST:
+        return np.arange(len(precision))
+    running = np.cumsum(precision + 1e-9)
+    steps = (np.arange(_SHORTLIST) + 0.5) / _SHORTLIST
+    return np.unique(np.searchsorted(running, steps * running[-1]))
+
+
+def _pivots(covariance: Floats, precision: Floats) -> Codes:
+    """A pivoted Cholesky factorisation: each pick is the duel that the others explain least."""
+    left, floor = covariance.diagonal().copy(), _NOVELTY * covariance.diagonal()
+    factor = np.empty((min(len(left), _REFIT_ANCHORS), len(left)))
+    worth, chosen = precision + 1e-3, []
+    for step in range(len(factor)):
+        pick = int(((left - floor) * worth).argmax())
+        if left[pick] <= floor[pick]:
+            break
+        factor[step] = (covariance[pick] - factor[:step, pick] @ factor[:step]) / left[pick] ** 0.5
+        left -= factor[step] ** 2
+        chosen.append(pick)
+    return np.array(chosen, np.intp)
+
+
+def _bordered(matrix: Floats) -> Floats:
+    larger = np.zeros((len(matrix) + 1, len(matrix) + 1))
+    larger[:-1, :-1] = matrix
+    return larger
