@@ -44,14 +44,15 @@ def _ms_active(result: Result) -> list[str]:
     search = search_pool(_votes(result), result.truth, setup.families, setup.epsilon)
     survivors = ", ".join(models[model] for model in np.flatnonzero(search.survivors(labels)))
     said = [f"MS_Active searched a family of {len(search.family)} and ended with {survivors}."]
-    if labels < len(search.asked):
+    finished = labels == len(search.asked)
+    if not finished:
         said.append("The budget ran out before the search ended. Raise it.")
     if search.mistakes[labels].min() > 0:
         said.append(
             "Warning: MS_Active assumes a perfect model, and none survived. It went on with those "
             "that erred least, so its guarantee does not hold. Try aal, which assumes none."
         )
-    elif result.mistakes[~result.queried].sum() > setup.epsilon * len(result.order):
+    elif finished and result.mistakes[~result.queried].sum() > setup.epsilon * len(result.order):
         said.append(
             "Warning: MS_Active assumes a perfect model, but what it ended with errs on more than "
             f"ε = {setup.epsilon:g} of the items. Try aal, which assumes none."

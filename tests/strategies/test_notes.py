@@ -1,0 +1,34 @@
+from cams_core.simulation import simulate
+from cams_core.strategy_notes import notes
+from tests.strategies.built import build, independent
+
+VOTES = [[0, 1, 0], [0, 0, 1], [0, 0, 0], [0, 0, 0]] * 25
+
+
+def said(name, stream, budget=100, **options):
+    return " ".join(notes(name, simulate(stream, name, budget, **options)))
+
+
+def test_most_strategies_have_nothing_to_add():
+    assert said("cams", build(VOTES, [0] * 100)) == ""
+
+
+def test_erm_gives_its_bound():
+    stream = build(VOTES, [0] * 100)
+    assert "m0: error 0.000 ± 0.155 on 100 labels" in said("erm", stream)  # √(ln 120 / 200)
+    assert "no bound" in said("erm", stream, budget=0)
+
+
+def test_aal_gives_the_disagreement_coefficient():
+    assert "is 2.00, around the best model, m0" in said(
+        "aal", build(VOTES, [0] * 100), shuffle=True
+    )
+
+
+def test_ms_active_warns_only_without_a_perfect_model():
+    perfect = independent([0.3, 0.0, 0.3, 0.3], 300)
+    assert said("ms-active", perfect) == "MS_Active searched a family of 4 and ended with m1."
+    assert "budget ran out" in said("ms-active", perfect, budget=1)
+    assert "Warning" not in said("ms-active", perfect, budget=1)
+    assert "none survived" in said("ms-active", build([[0, 1]] * 9, [2] * 8 + [0]))
+    assert "errs on more than ε" in said("ms-active", independent([0.3, 0.3], 300))
