@@ -7,13 +7,19 @@ from cams_core.errors import CamsError, InputError
 
 if TYPE_CHECKING:
     from cams_core.reading import read_stream
+    from cams_core.router import Router
     from cams_core.session.catalog import Store
     from cams_core.simulation import simulate
 
-__all__ = ["CamsError", "InputError", "Store", "read_stream", "simulate"]
+__all__ = ["CamsError", "InputError", "Router", "Store", "read_stream", "simulate"]
 
 # Imported on first use, so that `cams --help` does not wait for pandas.
-_HOMES = {"Store": "session.catalog", "read_stream": "reading", "simulate": "simulation"}
+_HOMES = {
+    "Router": "router",
+    "Store": "session.catalog",
+    "read_stream": "reading",
+    "simulate": "simulation",
+}
 
 
 def __getattr__(name: str) -> Any:

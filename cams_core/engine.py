@@ -43,9 +43,10 @@ class Span:
         propensity = self.decisions.propensity
         return 1.0 if propensity is None else float(propensity[self.count - 1])
 
-    def next_block_size(self) -> int:
-        """Rounds scored past a query are wasted, so blocks follow the gaps between queries."""
-        return min(LARGEST_BLOCK, 2 * self.count + SMALLEST_BLOCK)
+
+def block_after(played: int) -> int:
+    """The next block's size. Rounds scored past a query are wasted, so it follows the last gap."""
+    return min(LARGEST_BLOCK, 2 * played + SMALLEST_BLOCK)
 
 
 def play_block(
@@ -60,13 +61,18 @@ def play_block(
     probability = np.minimum(decisions.probability, float(moment.spent < moment.budget))
     if affordable is not None:
         probability *= affordable
-    asked = moment.uniform("query", len(batch)) < probability
+    asked = drawn(moment, probability)
     if unlabeled is not None:
         asked &= unlabeled
     first = int(asked.argmax())
     queried = bool(asked[first])
     count = first + 1 if queried else len(batch)
     return Span(moment, batch, decisions, probability[:count], count, queried)
+
+
+def drawn(moment: Moment, probability: Floats) -> Flags:
+    """Which of the rounds from that moment on come up as queries."""
+    return moment.uniform("query", len(probability)) < probability
 
 
 def play_order(settings: Settings, items: int) -> Codes:
@@ -93,16 +99,16 @@ def make_setup(
         horizon=horizon,
         seed=settings.seed,
         sample=sample,
-        families=_families(layout, settings),
+        families=families(layout, settings),
         regularise=settings.regularise,
         delta=settings.delta,
         epsilon=settings.epsilon,
     )
 
 
-def _families(layout: Layout, settings: Settings) -> tuple[tuple[int, ...], ...]:
+def families(layout: Layout, settings: Settings) -> tuple[tuple[int, ...], ...]:
     """Families may overlap. The models that are in none form one more."""
-    families = []
+    groups = []
     for family, members in settings.families.items():
         for model in members:
             if model not in layout.models:
@@ -110,7 +116,7 @@ def _families(layout: Layout, settings: Settings) -> tuple[tuple[int, ...], ...]
                     f"The family {family!r} names {model!r}, which is no model. "
                     f"The models are: {', '.join(layout.models)}."
                 )
-        families.append(tuple(sorted({layout.models.index(model) for model in members})))
-    grouped = {model for family_members in families for model in family_members}
-    families.append(tuple(model for model in range(len(layout.models)) if model not in grouped))
-    return tuple(family_members for family_members in families if family_members)
+        groups.append(tuple(sorted({layout.models.index(model) for model in members})))
+    grouped = {model for family_members in groups for model in family_members}
+    groups.append(tuple(model for model in range(len(layout.models)) if model not in grouped))
+    return tuple(family_members for family_members in groups if family_members)

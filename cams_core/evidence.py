@@ -1,7 +1,9 @@
 """What a run leaves for estimates and verdicts: all that is known without an unpaid label."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+
+import pyarrow as pa
 
 from cams_core.layout import Layout
 from cams_core.strategies.arrays import Codes, Flags, Floats
@@ -30,3 +32,4 @@ class Evidence:
     ledger: Ledger
     feedback: Sequence[Feedback]  # every standing answer, those that the user brought too
     items: int  # in the stream, played or not
+    rows_at: Callable[[Codes], pa.Table]  # the coded rows at these positions

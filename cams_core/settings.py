@@ -1,9 +1,9 @@
 """What the user chooses for a run."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
+from typing import Any
 
 from cams_core.errors import InputError
 
@@ -42,9 +42,9 @@ class Settings:
         if not (0 < self.delta < 1 and 0 < self.epsilon < 1):
             raise InputError("delta and epsilon must lie between 0 and 1.")
 
-    def earned(self, items: int) -> int:
-        """The labels that the rate has added to the budget after so many items."""
-        return math.floor((self.rate or 0) * items / RATE_ITEMS)
+    def earned(self, items: Any) -> Any:
+        """The labels that the rate adds to the budget over so many items (a number or an array)."""
+        return (self.rate or 0) * items // RATE_ITEMS
 
 
 def whole_number(name: str, value: object, least: int = 0) -> int:

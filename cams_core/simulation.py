@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from cams_core import engine
 from cams_core.errors import InputError
@@ -61,7 +62,11 @@ class Result:
         label[~skipped] = [answer.label for answer in self.feedback]
         played = self.prediction, self.risk, self.probability
         ledger = Ledger(*played, drawn, skipped, self.mistakes[drawn], label)
-        return Evidence(self.stream.layout, self.setup, ledger, self.feedback, len(self.order))
+        layout, items = self.stream.layout, len(self.order)
+        return Evidence(layout, self.setup, ledger, self.feedback, items, self._rows_at)
+
+    def _rows_at(self, positions: Codes) -> pa.Table:
+        return self.stream.table.take(self.order[positions])
 
 
 def simulate(
@@ -99,7 +104,7 @@ def simulate(
         model[start : span.stop] = span.decisions.model[: span.count]
         risk[start : span.stop] = span.decisions.risk[: span.count]
         probability[start : span.stop] = span.probability
-        start, size, carry = span.stop, span.next_block_size(), span.carry
+        start, size, carry = span.stop, engine.block_after(span.count), span.carry
         last = start - 1
         queried[last] = span.queried
         if span.queried and truth[last] != NONE:

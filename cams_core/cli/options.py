@@ -1,0 +1,66 @@
+"""Flags that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from cams_core.settings import DEFAULT_BUDGET, DEFAULT_STRATEGY
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def stacked(*options: Callable[[Any], Any]) -> Callable[[Function], Function]:
+    def decorate(function: Function) -> Function:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return decorate
+
+
+def _families(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, list]:
+    families = {}
+    for each in given:
+        name, _equals, models = each.partition("=")
+        if not models:
+            raise click.BadParameter(f"{each!r} should look like NAME=model1,model2.")
+        families[name.strip()] = [model.strip() for model in models.split(",")]
+    return families
+
+
+db_option = click.option(
+    "--db",
+    type=click.Path(path_type=Path),
+    callback=lambda context, _, path: path or context.find_root().obj,
+    help="The store. Default: CAMS_DB, else a file in your data folder.",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+family_option = click.option(
+    "--family",
+    "families",
+    multiple=True,
+    callback=_families,
+    metavar="NAME=A,B",
+    help="Group models into a family; repeat for each.",
+)
+
+# These two give keyword arguments of `Store.create` and `simulate`.
+run_options = stacked(
+    click.option("--strategy", default=DEFAULT_STRATEGY, help="See docs/strategies.md."),
+    click.option(
+        "--budget", type=int, help=f"The most labels to ask for.  [default: {DEFAULT_BUDGET}]"
+    ),
+    click.option("--seed", default=0, help="The same seed plays the same rounds."),
+    click.option("--shuffle", is_flag=True, help="Play the items in random order."),
+    family_option,
+    click.option("--regularise", is_flag=True, help="Soften the advice that CAMS follows."),
+    click.option("--delta", default=0.05, help="δ of the strategies with a confidence bound."),
+    click.option("--epsilon", default=0.01, help="ε of ms-active."),
+)
+live_options = stacked(
+    click.option("--live", is_flag=True, help="Accept more items from Python and over HTTP."),
+    click.option("--rate", type=float, help="Live: the budget as labels per 1,000 items."),
+    click.option("--horizon", type=int, help="Live: how many items to spread the budget over."),
+)

@@ -1,0 +1,20 @@
+from pathlib import Path
+
+import click
+
+from cams_core.cli.options import db_option
+
+
+@click.command("serve")
+@click.option("--host", default="127.0.0.1", help="Any other address needs a user.")
+@click.option("--port", type=click.IntRange(1, 65535), help="Default: the first free from 8501.")
+@click.option("--no-browser", is_flag=True, help="Do not open a browser.")
+@db_option
+def command(host: str, port: int | None, no_browser: bool, db: Path | None) -> None:
+    """Open the app."""
+    from cams_core.store.database import Database
+    from cams_core.ui.server import serve
+
+    store_path = Database(db).path
+    click.echo(f"Store: {store_path}")
+    serve(store_path, host, port, browser=not no_browser)

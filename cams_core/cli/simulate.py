@@ -1,0 +1,56 @@
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cams_core.cli.input_options import input_options
+from cams_core.cli.options import json_option, run_options
+from cams_core.settings import DEFAULT_BUDGET
+
+
+@click.command("simulate")
+@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
+@run_options
+@input_options
+@json_option
+@click.option("--db", hidden=True, expose_value=False)  # accepted, as by every command
+def command(
+    files: tuple[Path, ...],
+    reading: dict[str, Any],
+    as_json: bool,
+    strategy: str,
+    budget: int | None,
+    **options: Any,
+) -> None:
+    """Play a stream with its `label` column answering. Nothing is stored."""
+    from cams_core import read_stream, simulate
+    from cams_core.estimates.loss import estimate
+    from cams_core.strategy_notes import notes
+
+    budget = DEFAULT_BUDGET if budget is None else budget
+    stream = read_stream(list(files), **reading)
+    for warning in stream.warnings:
+        click.echo(f"Warning: {warning}", err=True)
+    result = simulate(stream, strategy, budget, **options)
+    summary = {
+        "strategy": strategy,
+        "budget": budget,
+        "seed": options["seed"],
+        "rounds": len(stream),
+        "labels_used": result.labels_used,
+        "mistakes": int(result.mistakes.sum()),
+        "loss": result.loss,
+        "estimate": asdict(estimate(result.evidence().ledger)),
+        "notes": (remarks := notes(strategy, result)),
+    }
+    if as_json:
+        click.echo(json.dumps(summary, indent=2))
+        return
+    click.echo(
+        f"{strategy}: loss {result.loss:.2%} ({summary['mistakes']:,} mistakes in "
+        f"{len(stream):,} rounds) with {result.labels_used:,} of {budget:,} labels"
+    )
+    for remark in remarks:
+        click.echo(remark)

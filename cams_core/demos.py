@@ -1,0 +1,43 @@
+"""The streams that come with the app."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from cams_core.errors import ConflictError
+from cams_core.paths import APP_FOLDER
+from cams_core.reading import read_stream
+from cams_core.session.catalog import Store
+from cams_core.store import sessions
+from cams_core.stream import Stream
+
+
+@dataclass(frozen=True)
+class Demo:
+    name: str
+    file: str
+    title: str
+    description: str
+    strategy: str
+    budget: int
+
+    @property
+    def path(self) -> Path:
+        return APP_FOLDER / "data" / self.file
+
+    def stream(self) -> Stream:
+        return read_stream(self.path)
+
+
+def demos() -> list[Demo]:
+    listed = json.loads((APP_FOLDER / "data" / "demos.json").read_text(encoding="utf-8"))
+    return [Demo(**entry) for entry in listed]
+
+
+def open_first_demo(store: Store) -> None:
+    """Only in a store that has never held a session, so that a deleted demo stays deleted."""
+    if not sessions.any_ever_made(store.database):
+        demo = demos()[0]
+        with suppress(ConflictError):  # another tab was quicker
+            store.create(demo.name, demo.stream(), demo.strategy, demo.budget)

@@ -1,0 +1,1 @@
+"""Figures: for each, one function gathers plain data and another draws it."""

@@ -1,0 +1,110 @@
+"""`Store`: the sessions in one SQLite file."""
+
+import unicodedata
+from collections.abc import Callable, Mapping
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import Any
+
+from cams_core import engine
+from cams_core.errors import InputError, UnknownSessionError
+from cams_core.session.items import write_chunks
+from cams_core.session.session import Session
+from cams_core.settings import DEFAULT_BUDGET, DEFAULT_STRATEGY, Settings
+from cams_core.store import items, sessions
+from cams_core.store.database import Database
+from cams_core.strategies import registry
+from cams_core.stream import Stream
+
+_LONGEST_NAME = 100
+_OPEN_SESSIONS = 64
+
+
+class Store:
+    def __init__(self, path: str | Path | None = None) -> None:
+        """Without a path: `CAMS_DB`, else a file in the user's data folder."""
+        self.database = Database(path)
+        self._session = lru_cache(_OPEN_SESSIONS)(partial(Session, self.database))
+
+    @property
+    def path(self) -> Path:
+        return self.database.path
+
+    def create(
+        self,
+        name: str,
+        stream: Stream,
+        strategy: str = DEFAULT_STRATEGY,
+        budget: int | None = None,
+        seed: int = 0,
+        *,
+        known_labels: Mapping[str, object] | None = None,
+        progress: Callable[[float], object] | None = None,
+        **options: Any,
+    ) -> Session:
+        """Copy the stream and its media into a new session, whole or not at all.
+
+        The budget is 100 unless given, or 0 beside a rate. `options`: see Settings.
+        """
+        if budget is None:
+            budget = 0 if options.get("rate") else DEFAULT_BUDGET
+        name, settings = _checked_name(name), Settings(strategy, budget, seed, **options)
+        if registry.find(strategy).simulate_only:
+            raise InputError(f"{strategy!r} needs every label, so it only runs in a simulation.")
+        if not len(stream) and not settings.live:
+            raise InputError("The stream has no items. Only a live session can start empty.")
+        engine.families(stream.layout, settings)
+        table, truth, database = stream.table, stream.truth, self.database
+        if settings.shuffle:
+            order = engine.play_order(settings, len(stream))
+            table, truth = table.take(order), None if truth is None else truth[order]
+        with database.write():
+            session_id = sessions.insert(database, name, settings, stream.layout, len(stream))
+            for written in write_chunks(database, session_id, 0, table, truth):
+                if progress:
+                    progress(written / max(len(stream), 1))
+            if settings.live:
+                items.insert_ids(database, session_id, 0, table["id"].to_pylist())
+            files = ((path, read()) for path, read in stream.media.items())
+            items.insert_media(database, session_id, files)
+            if known_labels:
+                Session(database, session_id).add_known_labels(known_labels)
+        return self._session(session_id)
+
+    def open(self, name: str) -> Session:
+        return self._session(self._id(name))
+
+    def names(self) -> list[str]:
+        """Oldest first."""
+        return list(sessions.ids(self.database))
+
+    def rename(self, name: str, new_name: str) -> None:
+        new_name = _checked_name(new_name)
+        with self.database.write():
+            session_id = self._id(name)
+            if new_name != name:
+                sessions.require_free(self.database, new_name)
+                sessions.update(self.database, session_id, name=new_name)
+
+    def delete(self, name: str) -> None:
+        """Remove the session with its items and labels, for good."""
+        with self.database.write():
+            sessions.delete(self.database, self._id(name))
+
+    def _id(self, name: str) -> int:
+        ids = sessions.ids(self.database)
+        if name not in ids:
+            there = f"The sessions are: {', '.join(ids)}." if ids else "It has no sessions yet."
+            raise UnknownSessionError(f"The store has no session named {name!r}. {there}")
+        return ids[name]
+
+
+def _checked_name(name: str) -> str:
+    """A name is one segment of a route's path."""
+    name = str(name).strip()
+    unprintable = any(unicodedata.category(letter) in ("Cc", "Cs") for letter in name)
+    if not name.strip(".") or len(name) > _LONGEST_NAME or "/" in name or unprintable:
+        raise InputError(
+            f"A session's name needs 1 to {_LONGEST_NAME} characters on one line, without a slash."
+        )
+    return name

@@ -1,0 +1,175 @@
+"""Works out the next rounds without touching the store, so that no lock waits on a strategy."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cams_core import engine
+from cams_core.session.items import Items
+from cams_core.session.learner import Learner, stated_horizon
+from cams_core.session.log import Answer
+from cams_core.session.state import State
+from cams_core.settings import RATE_ITEMS
+from cams_core.store.journal import QueryRecord
+from cams_core.store.sessions import Definition
+from cams_core.store.stretches import ROUND, Stretch, mark_type
+from cams_core.strategies.arrays import NONE, Codes
+from cams_core.strategies.base import Moment
+
+_MARKS = 200  # evenly spread chart points, beside the two ends of each stretch
+
+
+@dataclass(frozen=True)
+class Situation:
+    """All that the next rounds depend on. Equal situations have equal plans."""
+
+    sweep: int
+    start: int
+    stop: int
+    spent: int
+    budget: int
+    classes: int
+    carry: dict[str, float]
+    block: int
+    lessons: list[tuple[int, int, int, int]]
+    taken: frozenset[int]  # positions from `start` on that need no query
+    answers: list[Answer] = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Plan:
+    situation: Situation
+    stretches: list[Stretch]
+    queries: list[QueryRecord]
+
+
+def situation(state: State) -> Situation | None:
+    """None when no pass has rounds left to play."""
+    log, further = state.log, state.log.further_pass
+    sweep, stop, spent, budget = 0, len(state.items), log.committed, log.budget
+    if state.played == stop:
+        if further is None or log.spent >= state.budget:
+            return None
+        sweep, stop = further.number, further.stop
+        spent, budget = spent - further.spent_before, state.budget - further.spent_before
+    last = state.last_stretch(sweep)
+    start = last.stop if last else 0
+    if start == stop:
+        return None
+    answers = list(log.answers.values())
+    asked = (query.position for query in log.open.values())
+    return Situation(
+        sweep=sweep,
+        start=start,
+        stop=stop,
+        spent=spent,
+        budget=budget,
+        classes=len(log.classes),
+        carry=last.carry if last else {},
+        block=engine.block_after(len(last.rounds) if last else 0),
+        lessons=[answer.lesson for answer in answers],
+        taken=frozenset(each for each in (*log.answers, *log.skipped, *asked) if each >= start),
+        answers=answers,
+    )
+
+
+def plan(
+    definition: Definition,
+    items: Items,
+    learner: Learner,
+    now: Situation,
+    rounds: int,
+    *,
+    queue: bool = False,
+) -> Plan:
+    """At most `rounds` rounds, up to the first query. With `queue`, queries do not stop play."""
+    strategy = learner.after(now.answers)
+    stretches, queries = [], []
+    stop = min(now.stop, now.start + rounds)
+    if definition.settings.live and not now.sweep:  # the learner's sample ends there
+        stop = min(stop, max(1 << now.start.bit_length(), engine.SMALLEST_BLOCK))
+    taken = np.array(sorted(now.taken), int)
+    at = now
+    while at.start < stop and (queue or not queries):
+        moment = _moment(definition, at)
+        end = min(stop, at.start + at.block, _same_moment_until(definition, moment))
+        positions = np.arange(at.start, end)
+        affordable = None
+        if definition.settings.rate and not at.sweep:
+            affordable = at.spent < at.budget + definition.settings.earned(positions + 1)
+        unlabeled = ~np.isin(positions, taken) if len(taken) else None
+        batch = items.batch(at.start, end)
+        span = engine.play_block(strategy, batch, moment, affordable, unlabeled)
+        stretch = _stretch(span, items)
+        stretches.append(stretch)
+        if span.queried:
+            queries.append(_query(span, stretch, items))
+        block = engine.block_after(span.count)
+        at = replace(
+            at, start=span.stop, spent=at.spent + span.queried, carry=span.carry, block=block
+        )
+    return Plan(now, stretches, queries)
+
+
+def _moment(definition: Definition, at: Situation) -> Moment:
+    settings, budget, horizon = definition.settings, at.budget, stated_horizon(definition)
+    if at.sweep:
+        horizon = at.stop
+    elif settings.rate:
+        # No end is known, so the strategy paces itself to a point that keeps moving ahead.
+        horizon = (at.start // RATE_ITEMS + 2) * RATE_ITEMS
+        budget += int(settings.earned(horizon))
+    while horizon <= at.start:
+        horizon *= 2
+    return Moment(
+        at.start, at.spent, budget, horizon, at.classes, settings.seed, at.sweep, at.carry
+    )
+
+
+def _same_moment_until(definition: Definition, moment: Moment) -> int:
+    moving = definition.settings.rate and not moment.sweep
+    return moment.horizon - RATE_ITEMS if moving else moment.horizon
+
+
+def _stretch(span: engine.Span, items: Items) -> Stretch:
+    rounds = np.empty(span.count, ROUND)
+    rounds["model"] = span.decisions.model[: span.count]
+    rounds["prediction"] = span.batch.vote_of(span.decisions.model)[: span.count]
+    rounds["probability"] = span.probability
+    rounds["risk"] = span.decisions.risk[: span.count]
+    return Stretch(span.moment, 0, span.carry, rounds, _marks(span, rounds["prediction"], items))
+
+
+def _marks(span: engine.Span, prediction: Codes, items: Items) -> NDArray[np.void]:
+    start, mark = span.moment.start, mark_type(span.batch.advice.experts)
+    if span.moment.sweep:
+        return np.empty(0, mark)
+    stride = max(1, max(len(items), span.moment.horizon) // _MARKS)
+    rows = np.array(sorted({0, *range(-start % stride, span.count, stride), span.count - 1}))
+    marks = np.zeros(len(rows), mark)
+    marks["round"] = start + rows + 1
+    marks["weights"] = span.decisions.expert_weights[rows]
+    if items.has_truth:
+        truth, played = items.truth(start, span.stop), span.batch[: span.count]
+        judged = truth != NONE
+        losses = ((played.votes != truth[:, None]) & judged[:, None]).astype(np.float32)
+        between = np.concatenate([[0], rows[:-1] + 1])
+        marks["judged"] = judged.cumsum()[rows]
+        marks["mistakes"] = (judged & (prediction != truth)).cumsum()[rows]
+        marks["expert_mistakes"] = np.add.reduceat(played.advice.expect(losses), between).cumsum(0)
+    return marks
+
+
+def _query(span: engine.Span, stretch: Stretch, items: Items) -> QueryRecord:
+    position, last = span.stop - 1, stretch.rounds[-1]
+    return QueryRecord(
+        position=position,
+        sweep=span.moment.sweep,
+        item_id=items.id_at(position),
+        model=int(last["model"]),
+        prediction=int(last["prediction"]),
+        probability=float(last["probability"]),
+        propensity=span.propensity,
+        model_weights=span.decisions.model_weights[span.count - 1].astype("<f4").tobytes(),
+    )

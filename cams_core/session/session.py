@@ -1,0 +1,205 @@
+"""`ask` and `tell`: the one object that the pages, the command line and the routes all drive."""
+
+import time
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from cams_core.errors import InputError
+from cams_core.evidence import Evidence
+from cams_core.session import labels, live, planning, playing, queries, views
+from cams_core.session.queries import Query
+from cams_core.session.replay import Replay, Replayer
+from cams_core.session.state import State
+from cams_core.settings import whole_number
+from cams_core.store import items as stored
+from cams_core.store import sessions
+from cams_core.store.database import Database
+from cams_core.store.journal import Event
+from cams_core.stream import Stream
+
+if TYPE_CHECKING:
+    from cams_core.estimates.loss import Estimate
+
+LOCAL = "local"  # the annotator when none is named
+LEASE_SECONDS = 300.0
+_LONGEST_GUIDELINES = 20_000
+
+
+class Session:
+    """Any number of threads and processes may use one session at once."""
+
+    def __init__(self, database: Database, session_id: int) -> None:
+        self.state = State(database, session_id)
+        self._replayer = Replayer(self.state)
+
+    def ask(
+        self,
+        annotator: str | None = None,
+        *,
+        max_rounds: int | None = None,
+        lease_seconds: float = LEASE_SECONDS,
+    ) -> Query | None:
+        """The annotator's open query, playing rounds until there is one.
+
+        None when there is nothing to ask: every round is played, other annotators hold the last
+        of the budget, or `max_rounds` rounds went by without a query.
+        """
+        state, annotator = self.state, annotator or LOCAL
+        left = float("inf") if max_rounds is None else max_rounds
+        while True:
+            piece, plan = int(min(left, playing.PIECE)), None
+            with state.reading():
+                if found := queries.available(state, annotator):
+                    if found[1] - time.time() > lease_seconds / 2:
+                        return queries.describe(state, found[0], annotator)
+                elif piece > 0 and (now := playing.playable(state)):
+                    plan = playing.make_plan(state, now, piece)
+                else:
+                    return None
+            with state.writing():
+                waiting = queries.available(state, annotator)
+                if plan and not waiting and (now := playing.playable(state)):
+                    if now != plan.situation:
+                        plan = playing.make_plan(state, now, piece)
+                    left -= playing.commit(state, plan)
+                if query := queries.claim(state, annotator, lease_seconds):
+                    return query
+
+    def tell(self, query: Query, label: object = None, *, correct: bool | None = None) -> None:
+        """Answer with a class, which may be new, or with whether the prediction is right."""
+        if (label is None) == (correct is None):
+            raise InputError("Answer with either a label or correct=True/False.")
+        state = self.state
+        with state.writing():
+            record = queries.require_open(state, query.id, query.opening)
+            prediction = state.log.name_of(record.prediction)
+            if correct is None:
+                name: str | None = labels.class_named(state, label, query.annotator)
+            elif prediction is None:
+                raise InputError("No model answered this item, so it needs a class as its answer.")
+            else:
+                name = prediction if correct else None
+            queries.settle(state, record, "answer", query.annotator, name)
+
+    def skip(self, query: Query) -> None:
+        """Leave the item unlabeled. That spends no budget."""
+        with self.state.writing():
+            record = queries.require_open(self.state, query.id, query.opening)
+            queries.skip(self.state, record, query.annotator)
+
+    def undo(self, annotator: str | None = None) -> Query | None:
+        """Reopen the annotator's own last answer or skip. None if they have none."""
+        with self.state.writing():
+            return queries.undo(self.state, annotator or LOCAL, LEASE_SECONDS)
+
+    def query(self, query_id: int, opening: int, annotator: str | None = None) -> Query:
+        """The open query with that id, for callers that cannot keep the object."""
+        with self.state.reading():
+            record = queries.require_open(self.state, query_id, opening)
+            return queries.describe(self.state, record, annotator or LOCAL)
+
+    def correct(self, round: int, label: object, annotator: str | None = None) -> None:
+        """Replace that round's answer. Only later rounds are affected."""
+        with self.state.writing():
+            labels.correct(self.state, round, label, annotator or LOCAL)
+
+    def add_known_labels(self, known: Mapping[str, object], annotator: str | None = None) -> int:
+        """Take labels, by item id, that cost no budget and are never asked for."""
+        with self.state.writing():
+            return labels.add_known(self.state, known, annotator or LOCAL)
+
+    def set_budget(self, budget: int) -> None:
+        """Raised after the last round, it starts a further pass over the unlabeled items."""
+        state, budget = self.state, whole_number("budget", budget)
+        with state.writing():
+            earned, taken = state.budget - state.log.budget, state.log.committed
+            if budget < max(taken, earned):
+                raise InputError(
+                    f"The budget cannot go below {max(taken, earned)}: "
+                    "that much is spent, reserved or earned by the rate."
+                )
+            ended = state.played > 0 and planning.situation(state) is None
+            raised = budget > state.budget
+            state.append(Event("budget", amount=budget - earned))
+            if ended and raised:
+                state.append(playing.further_pass(state))
+
+    def set_team(self, *, guidelines: str | None = None, second_share: float | None = None) -> None:
+        """`second_share` of the answered queries go to a second person, at a label each."""
+        if guidelines is not None and len(guidelines) > _LONGEST_GUIDELINES:
+            raise InputError(f"Guidelines can have {_LONGEST_GUIDELINES:,} characters at most.")
+        if second_share is not None and not 0 <= second_share <= 1:
+            raise InputError("The share sent to a second person must be between 0 and 1.")
+        given = {"guidelines": guidelines, "second_share": second_share}
+        changes = {name: value for name, value in given.items() if value is not None}
+        with self.state.writing():
+            sessions.update(self.state.database, self.state.id, **changes)
+
+    def add(self, rows: live.Rows) -> list[live.Decision]:
+        """Add items to a live session and decide them at once. All are stored, or none."""
+        with self.state.writing():
+            return live.add(self.state, rows)
+
+    @property
+    def name(self) -> str:
+        with self.state.reading():
+            return self.state.profile.name
+
+    @property
+    def classes(self) -> list[str]:
+        with self.state.reading():
+            return list(self.state.log.classes)
+
+    def status(self) -> views.Status:
+        with self.state.reading():
+            return views.status(self.state)
+
+    def rounds(self) -> pd.DataFrame:
+        with self.state.reading():
+            return views.rounds(self.state, 0, self.state.played)
+
+    def answers(self) -> pd.DataFrame:
+        with self.state.reading():
+            return views.answers(self.state)
+
+    def weights(self) -> pd.DataFrame:
+        """Rounds × experts, as they stood when each round was played."""
+        with self.state.reading():
+            return self._replayer.weights()
+
+    def replay(self, round: int) -> Replay:
+        with self.state.reading():
+            return self._replayer.round(round)
+
+    def item(self, round: int) -> dict[str, Any]:
+        with self.state.reading():
+            if not 1 <= round <= len(self.state.items):
+                raise InputError(f"There is no round {round}.")
+            return views.item(self.state, round - 1)
+
+    def media(self, path: str) -> bytes | None:
+        """The file that an item's `image` or `audio` cell names."""
+        return stored.read_media(self.state.database, self.state.id, path)
+
+    def stream(self) -> Stream:
+        """Every item, in input order."""
+        with self.state.reading():
+            return views.stream(self.state)
+
+    def evidence(self) -> Evidence:
+        with self.state.reading():
+            return views.evidence(self.state)
+
+    # The estimators need scipy, which a command such as `cams status` should not wait for.
+    def estimate(self) -> "Estimate":
+        from cams_core.estimates.loss import estimate
+
+        with self.state.reading():
+            return estimate(views.ledger(self.state))
+
+    def leaderboard(self) -> pd.DataFrame:
+        from cams_core.estimates.leaderboard import leaderboard
+
+        return leaderboard(self.evidence())

@@ -1,0 +1,119 @@
+"""A session's copy of the store, brought up to date at the start of every transaction."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
+
+from cams_core.layout import Layout
+from cams_core.session.history import History
+from cams_core.session.items import Items
+from cams_core.session.learner import Learner, sampled_items
+from cams_core.session.log import Log
+from cams_core.store import journal, sessions, stretches
+from cams_core.store.database import Database
+from cams_core.store.journal import Event
+from cams_core.store.stretches import Stretch
+
+
+class State:
+    """Use its parts only inside `reading()` or `writing()`. Those nest, and hold its lock."""
+
+    def __init__(self, database: Database, session_id: int) -> None:
+        self.database, self.id = database, session_id
+        self.definition = sessions.definition(database, session_id)
+        self.settings = self.definition.settings
+        self.experts = len(self.definition.layout.experts)
+        self._lock = threading.RLock()
+        self._depth = 0
+        self._forget()
+
+    def reading(self) -> AbstractContextManager[None]:
+        return self._transaction(self.database.read())
+
+    def writing(self) -> AbstractContextManager[None]:
+        return self._transaction(self.database.write())
+
+    @property
+    def layout(self) -> Layout:
+        """With the classes that have been added since the start."""
+        return replace(self.definition.layout, classes=tuple(self.log.classes))
+
+    @property
+    def budget(self) -> int:
+        return self.log.budget + int(self.settings.earned(len(self.items)))
+
+    @property
+    def played(self) -> int:
+        last = self.last_stretch(0)
+        return last.stop if last else 0
+
+    def last_stretch(self, sweep: int) -> Stretch | None:
+        if sweep not in self._last_stretches:
+            self._last_stretches[sweep] = self.stretch_at(len(self.items), sweep)
+        return self._last_stretches[sweep]
+
+    def stretch_at(self, position: int, sweep: int = 0) -> Stretch | None:
+        return stretches.holding(self.database, self.id, self.experts, sweep, position)
+
+    def history(self) -> History:
+        self._history.sync()
+        return self._history
+
+    def learner(self, position: int) -> Learner:
+        sampled = sampled_items(self.definition, position)
+        if self._learner is None or self._learner.sampled != sampled:
+            self._learner = Learner(self.definition, self.items, sampled)
+        return self._learner
+
+    def adopt(self, learner: Learner) -> None:
+        self._learner = learner
+
+    def append(self, *events: Event) -> None:
+        journal.append_events(self.database, self.id, events)
+        self.sync_log()
+
+    def record(self, stretch: Stretch) -> None:
+        stretches.insert(self.database, self.id, stretch)
+        self._last_stretches[stretch.moment.sweep] = stretch
+
+    def sync_log(self) -> None:
+        for query in journal.queries_since(self.database, self.id, self.log.last_query):
+            self.log.add_query(query)
+        for event in journal.events_since(self.database, self.id, self.log.last_event):
+            self.log.apply(event)
+
+    @contextmanager
+    def _transaction(self, transaction: AbstractContextManager) -> Iterator[None]:
+        with self._lock:
+            self._depth += 1
+            wrote = False
+            try:
+                with transaction as db:
+                    if self._depth == 1:
+                        self._sync()
+                    try:
+                        yield
+                    finally:
+                        wrote = db.conn.total_changes > 0
+            except BaseException:
+                # The store has rolled back, so what was read since the first write is untrue.
+                if wrote and self._depth == 1:
+                    self._forget()
+                raise
+            finally:
+                self._depth -= 1
+
+    def _sync(self) -> None:
+        self.profile = sessions.profile(self.database, self.id)
+        self._last_stretches.clear()
+        self.items.sync()
+        self.sync_log()
+
+    def _forget(self) -> None:
+        layout = self.definition.layout
+        self.log = Log(layout.classes, self.settings.budget)
+        self.items = Items(self.database, self.id, layout)
+        self._history = History(self.database, self.id, self.experts)
+        self._last_stretches: dict[int, Stretch | None] = {}
+        self._learner: Learner | None = None

@@ -1,0 +1,1 @@
+"""The widgets that pages share, and the start of the server."""

@@ -1,0 +1,86 @@
+import os
+from contextlib import ExitStack
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import settings
+from playwright.sync_api import Error as PlaywrightError
+from playwright.sync_api import expect, sync_playwright
+
+from cams_core import Store
+from cams_core.cli import main
+from tests.serving import SCREEN, Server, launch_chromium
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+expect.set_options(timeout=30_000)
+
+NO_BROWSER = "NO CHROMIUM FOUND: THE BROWSER TESTS WERE SKIPPED. Install chromium to run them."
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "browser" in item.fixturenames:
+            item.add_marker("browser")
+
+
+def pytest_terminal_summary(terminalreporter):
+    if any(NO_BROWSER in str(each.longrepr) for each in terminalreporter.stats.get("skipped", [])):
+        terminalreporter.write_line(NO_BROWSER, red=True, bold=True)
+
+
+@pytest.fixture(autouse=True)
+def store_path(tmp_path, monkeypatch):
+    """Also the default store, so that no test can reach the user's own."""
+    path = tmp_path / "cams.db"
+    monkeypatch.setenv("CAMS_DB", str(path))
+    return path
+
+
+@pytest.fixture
+def store(store_path):
+    return Store(store_path)
+
+
+@pytest.fixture
+def cams():
+    """Runs the command line in this process. An exception that escapes it fails the test."""
+    return lambda *words: CliRunner().invoke(main, list(map(str, words)), catch_exceptions=False)
+
+
+@pytest.fixture
+def server(store_path):
+    with Server(store_path) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def browser():
+    # Playwright keeps an event loop running, so it must not outlive the module that uses it.
+    with sync_playwright() as playwright:
+        try:
+            chromium = launch_chromium(playwright)
+        except PlaywrightError:
+            if os.environ.get("CAMS_REQUIRE_BROWSER"):
+                raise
+            pytest.skip(NO_BROWSER)
+        yield chromium
+        chromium.close()
+
+
+@pytest.fixture
+def new_page(browser):
+    """Each call gives a page in a browser profile of its own."""
+    with ExitStack() as contexts:
+
+        def open_page(**options):
+            context = contexts.enter_context(browser.new_context(viewport=SCREEN, **options))
+            context.set_default_timeout(60_000)
+            return context.new_page()
+
+        yield open_page
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()

@@ -1,0 +1,70 @@
+"""A real server in a process of its own, and a real Chromium to look at it."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+CAMS = [sys.executable, "-m", "cams_core.cli"]
+ROOT = Path(__file__).parent.parent
+SCREEN = {"width": 1440, "height": 900}
+QUIET_CHROMIUM = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def launch_chromium(playwright):
+    """One on PATH, else Playwright's own, which raises if it is not installed."""
+    names = ("chromium", "chromium-browser", "google-chrome", "chrome")
+    found = next(filter(None, map(shutil.which, names)), None)
+    return playwright.chromium.launch(executable_path=found, args=QUIET_CHROMIUM)
+
+
+class Server:
+    """`cams serve` on a store. As a context manager, it stops when the block ends."""
+
+    def __init__(self, store_path, command=None, cwd=ROOT):
+        self.port = free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self._command = command or [*CAMS, "serve", "--no-browser", "--port", "{port}"]
+        self._environment = {**os.environ, "CAMS_DB": str(store_path)}
+        self._cwd = cwd
+        self._log = tempfile.TemporaryFile("a+")  # noqa: SIM115 (closed in __exit__)
+        self.start()
+
+    def start(self):
+        command = [part.format(port=self.port) for part in self._command]
+        self.process = subprocess.Popen(
+            command, env=self._environment, cwd=self._cwd, stdout=self._log, stderr=self._log
+        )
+        deadline = time.monotonic() + 120
+        while time.monotonic() < deadline and self.process.poll() is None:
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", self.port)) == 0:
+                    return
+            time.sleep(0.1)
+        self.kill()
+        raise RuntimeError(f"The server did not start:\n{self.output()}")
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def output(self):
+        self._log.seek(0)
+        return self._log.read()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+        self._log.close()
