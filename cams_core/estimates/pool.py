@@ -1,0 +1,104 @@
+"""The items that verdicts are worked out on: all the labeled ones, and a sample of the rest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from cams_core.engine import sample_positions
+from cams_core.evidence import Evidence
+from cams_core.strategies.arrays import NONE, Codes, Flags, Floats
+from cams_core.strategies.batch import Batch
+
+_MOST_CONTEXTS = 8
+_MOST_VALUES = 15  # of one category column; the rarer ones share a group
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """A context column, cut into a few groups."""
+
+    column: str
+    names: tuple[str, ...]
+    group: Codes  # per item; NONE if it is in none
+
+
+@dataclass(frozen=True)
+class Pool:
+    """Arrays have a value per item, in the order of play."""
+
+    items: Batch
+    positions: Codes
+    weight: Floats  # how many items of the stream it stands for
+    label: Codes  # NONE if unknown
+    ruled_out: Codes  # the class that a bare "wrong" was said of, or NONE
+    skipped: Flags
+    played: Flags
+    prediction: Codes  # NONE if not played
+    risk: Floats
+    groupings: tuple[Grouping, ...]
+    classes: int
+    horizon: int
+
+
+def gather_pool(evidence: Evidence) -> Pool:
+    ledger, layout = evidence.ledger, evidence.layout
+    answers = {answer.position: answer for answer in evidence.feedback}
+    answered = np.fromiter(answers, np.intp, len(answers))
+    skips = np.setdiff1d(ledger.drawn[ledger.skipped], answered)
+    seen = np.union1d(answered, skips)
+    sampled = np.setdiff1d(sample_positions(evidence.items), seen)
+    positions = np.union1d(sampled, seen)
+    table = evidence.rows_at(positions)
+    items = layout.to_batch(table)
+
+    weight = np.full(len(positions), (evidence.items - len(seen)) / max(len(sampled), 1))
+    weight[np.searchsorted(positions, seen)] = 1
+    label, ruled_out, prediction = np.full((3, len(positions)), NONE)
+    for row, answer in zip(np.searchsorted(positions, answered), answers.values(), strict=True):
+        label[row] = answer.label
+        if answer.label == NONE:
+            ruled_out[row] = items.votes[row, answer.model]
+    played = positions < len(ledger.prediction)
+    prediction[played] = ledger.prediction[positions[played]]
+    risk = np.ones(len(positions))
+    risk[played] = ledger.risk[positions[played]]
+    groupings = [
+        *(_by_value(column, table[column]) for column in layout.categories),
+        *(_by_thirds(column, table[column].to_numpy()) for column in layout.numbers),
+    ]
+    telling = tuple(each for each in groupings if len(each.names) > 1)[:_MOST_CONTEXTS]
+    return Pool(
+        items=items,
+        positions=positions,
+        weight=weight,
+        label=label,
+        ruled_out=ruled_out,
+        skipped=np.isin(positions, skips),
+        played=played,
+        prediction=prediction,
+        risk=risk,
+        groupings=telling,
+        classes=len(layout.classes),
+        horizon=evidence.items,
+    )
+
+
+def _by_value(column: str, cells: pa.ChunkedArray) -> Grouping:
+    values = cells.to_pandas()
+    counts = values.value_counts().head(_MOST_VALUES)
+    common = counts.index[counts >= max(5, 0.02 * len(values))]
+    return Grouping(column, tuple(common), pd.Index(common).get_indexer(values))
+
+
+def _by_thirds(column: str, values: Floats) -> Grouping:
+    known = np.isfinite(values)
+    if not known.any():
+        return Grouping(column, (), np.full(len(values), NONE))
+    edges = np.quantile(values[known], [1 / 3, 2 / 3], method="lower")
+    third = np.searchsorted(edges, values)
+    filled = np.unique(third[known])
+    spans = (values[known & (third == each)] for each in filled)
+    names = tuple(f"{span.min():.4g} to {span.max():.4g}" for span in spans)
+    return Grouping(column, names, np.where(known, np.searchsorted(filled, third), NONE))
