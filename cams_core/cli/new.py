@@ -1,0 +1,105 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cams_core.cli.input_options import input_options
+from cams_core.cli.options import db_option, live_options, run_options
+
+if TYPE_CHECKING:
+    from cams_core.stream import Stream
+
+READING_SHARE = 0.7  # of the time; storing takes the rest
+
+
+@click.command("new")
+@click.argument("name")
+@click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
+@run_options
+@live_options
+@click.option(
+    "--known-labels",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Labels that you have already, as a table of id and label. They cost no budget.",
+)
+@click.option("--preview", is_flag=True, help="Show what the files hold, and make no session.")
+@input_options
+@db_option
+def command(
+    name: str,
+    files: tuple[Path, ...],
+    known_labels: Path | None,
+    preview: bool,
+    reading: dict[str, Any],
+    db: Path | None,
+    **options: Any,
+) -> None:
+    """Make a session from tables, a folder or a zip. docs/input.md describes them."""
+    from cams_core import Store, read_stream
+    from cams_core.reading import read_labels
+
+    labels = None
+    if known_labels:
+        labels = read_labels(
+            known_labels, encoding=reading["encoding"], class_map=reading["class_map"]
+        )
+    with _progress_bar() as show:
+        stream = read_stream(
+            list(files),
+            live=options["live"],
+            progress=lambda done, total: show(READING_SHARE * done / max(total, 1)),
+            **reading,
+        )
+        if not preview:
+            store = Store(db)
+            session = store.create(
+                name,
+                stream,
+                known_labels=labels,
+                progress=lambda share: show(READING_SHARE + (1 - READING_SHARE) * share),
+                **options,
+            )
+    _describe(stream, with_items=preview)
+    if not preview:
+        known = f", with {len(labels):,} known labels" if labels else ""
+        click.echo(
+            f"Made the session {session.name!r} in {store.path}{known}. Run `cams` to label."
+        )
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Any]:
+    """Gives a function of the share done. Work that takes under a second shows no bar."""
+    from tqdm import tqdm
+
+    with tqdm(
+        total=1, delay=1, leave=False, bar_format="{percentage:3.0f}% |{bar}| {elapsed}"
+    ) as bar:
+        yield lambda share: bar.update(min(share, 1) - bar.n)
+
+
+def _describe(stream: "Stream", with_items: bool) -> None:
+    from cams_core.reading.names import listed, quoted
+    from cams_core.reading.preview import preview
+
+    seen, layout = preview(stream, shown=5), stream.layout
+    counts = [f"{quoted(name)} {count:,}" for name, count, *_ in seen.classes[:12].to_numpy()]
+    counts += ["…"] * (len(layout.classes) > len(counts))
+    lines = {
+        "Items": f"{len(stream):,}; the models disagree on {seen.disagreement:.0%}"
+        + (f"; {seen.labeled:,} have a label" if seen.labeled else ""),
+        "Models": listed(layout.models, 12),
+        "Classes": f"{', '.join(counts)} (predictions of each)",
+        "Policies": listed(layout.policies, 12),
+        "Context": listed([*layout.numbers, *layout.categories], 12),
+    }
+    if with_items:
+        click.echo(seen.items.to_string(index=False, max_cols=10, max_colwidth=30, na_rep=""))
+    for title, line in lines.items():
+        if line:
+            click.echo(f"{title + ':':<10}{line}")
+    for warning in stream.warnings:
+        click.echo(f"Warning: {warning}", err=True)

@@ -1,0 +1,75 @@
+"""NumPy arrays. Pickled ones are refused, because loading them would run code."""
+
+import io
+import math
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from cams_core.errors import InputError
+from cams_core.reading import limits
+from cams_core.reading.files import File, unreadable
+from cams_core.reading.formats.how import How
+from cams_core.reading.table import Places, Table, column_of_array
+from cams_core.strategies.arrays import softmax
+
+
+def read(file: File, how: How) -> Iterator[Table]:
+    array, notes = _load(file), list[str]()
+    if array.ndim == 1 or (array.ndim == 2 and array.shape[1] == 1):
+        named = {"label": array.ravel()}
+    elif array.ndim == 3:
+        named = {
+            f"prob_model_{model}__{code}": cells
+            for model, scores in enumerate(_probabilities(array, file, notes), 1)
+            for code, cells in enumerate(scores.T)
+        }
+    elif array.dtype.kind == "f" and (array[np.isfinite(array)] % 1).any():
+        scores = _probabilities(array, file, notes)  # of one model, items × classes
+        named = {f"prob_{file.stem}__{code}": cells for code, cells in enumerate(scores.T)}
+    else:
+        named = {f"pred_model_{model}": cells for model, cells in enumerate(array.T, 1)}
+    places = Places.counted(file.name, "item", array.shape[array.ndim == 3])
+    columns = [column_of_array(name, pa.array(cells), places) for name, cells in named.items()]
+    yield Table(columns, places, notes)
+
+
+def _load(file: File) -> np.ndarray:
+    content = io.BytesIO(file.read(limits.UNPACKED_BYTES))
+    try:
+        # The header comes first, since np.load sets memory aside for whatever shape it states.
+        old = np.lib.format.read_magic(content) == (1, 0)
+        header = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
+        shape, _, dtype = header(content)
+    except ValueError as error:
+        raise unreadable(file.name, error) from None
+    if dtype.kind not in "biufUS":
+        raise InputError(
+            f"{file.name} holds Python objects or records, which are never loaded (a pickle can "
+            "run code). Save numbers or text: numpy.save(path, array.astype(str))."
+        )
+    if not 1 <= len(shape) <= 3 or 0 in shape:
+        raise InputError(
+            f"{file.name} has the shape {shape}. Give items × models, models × items × classes, "
+            "or one label for each item."
+        )
+    rows = shape[len(shape) == 3]
+    limits.check_shape(f"{file.name}, of shape {shape},", rows, math.prod(shape) // rows)
+    limits.check_size(file.name, math.prod(shape) * dtype.itemsize, limits.UNPACKED_BYTES)
+    content.seek(0)
+    try:
+        array = np.load(content, allow_pickle=False)
+        return np.char.decode(array) if dtype.kind == "S" else array.astype(dtype.newbyteorder("="))
+    except (ValueError, EOFError) as error:
+        raise unreadable(file.name, error) from None
+
+
+def _probabilities(scores: np.ndarray, file: File, notes: list[str]) -> np.ndarray:
+    if scores.dtype.kind not in "biuf":
+        raise InputError(f"{file.name} must hold numbers: models × items × classes.")
+    scores = scores.astype(np.float64)
+    if ((scores < 0) | (scores > 1.001)).any():
+        notes.append(f"{file.name}: the scores lie outside 0 to 1, so they were read as logits.")
+        return softmax(scores)
+    return scores

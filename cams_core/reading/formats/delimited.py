@@ -1,0 +1,200 @@
+"""CSV and TSV.
+
+Arrow parses a block of regular lines quickly, but is silent about stray quotes and knows no line
+numbers. So any other block goes to the csv module, which reads it or says where it is wrong.
+"""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, islice
+
+import clevercsv
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv as arrow_csv
+
+from cams_core.errors import InputError
+from cams_core.reading import limits
+from cams_core.reading.files import File
+from cams_core.reading.formats.header import HEAD_ROWS, find_header
+from cams_core.reading.formats.how import How
+from cams_core.reading.formats.text import Text, open_text
+from cams_core.reading.names import standard_name
+from cams_core.reading.table import TEXT, Column, Places, Table, column_of_values, whole
+
+BLOCK = 2**22
+SNIFFED = 2**13
+SEPARATORS = [",", ";", "\t", "|"]
+EXPORT = {"query_probability", "final_prediction"}
+# An export puts an apostrophe before what a spreadsheet would run as a formula.
+GUARDED = r"^'('*[=+\-@\t\r])"
+
+csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_BYTES))
+
+
+@dataclass(frozen=True)
+class Dialect:
+    source: str
+    separator: str
+    header: list[str]
+    padded: bool  # a space follows each separator
+
+
+def read(file: File, how: How) -> Iterator[Table]:
+    with open_text(file, how) as text:
+        head = list(islice(iter(text.line, ""), HEAD_ROWS))
+        dialect, done = _read_header(head, text)
+        exported = set(map(standard_name, dialect.header)) >= EXPORT
+        block, notes = "".join(head[done:]) + text.block(BLOCK), text.notes
+        while True:
+            block = _close_quote(block, text)
+            parsed = _parse_regular(block, dialect, done) or _parse_any(block, dialect, done, text)
+            table, done = parsed
+            yield replace(_unguarded(table) if exported else table, notes=notes)
+            block, notes = text.block(BLOCK), []
+            if not block:
+                return
+
+
+def _read_header(head: list[str], text: Text) -> tuple[Dialect, int]:
+    """Also gives the number of lines up to the header's end."""
+    source = text.file.name
+    sample = "".join(head)[:SNIFFED].replace("\0", "")
+    if sample.startswith(("PK\x03\x04", "PAR1", "\x1f")):
+        raise InputError(f"{source} is not a text file. Give it the suffix of its real format.")
+    sniffed = clevercsv.Detector().detect(sample, delimiters=SEPARATORS)
+    separator = (sniffed and sniffed.delimiter) or ","
+    reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
+    try:
+        rows = [(row, reader.line_num) for row in reader]
+    except csv.Error as error:
+        raise _misquoted(source, reader.line_num, error) from None
+    index = find_header([row for row, _ in rows], source, text.notes)
+    if index is None:
+        raise InputError(f"{source} is empty. Save or export it again.")
+    header, done = rows[index]
+    limits.check_shape(source, 0, len(header))
+    padded = len(header) > 1 and head[done - 1].count(f"{separator} ") >= len(header) - 1
+    return Dialect(source, separator, header, padded), done
+
+
+def _close_quote(block: str, text: Text) -> str:
+    """Reads on to the end of a cell with line breaks, if the block stops inside one."""
+    lines, quotes = [block], block.count('"') if '"' in block else 0
+    while quotes % 2 and len(lines) < 1_000 and (line := text.line()):
+        lines.append(line)
+        quotes += line.count('"')
+    return "".join(lines)
+
+
+def _well_quoted(content: bytes, separator: str) -> bool:
+    ends = re.escape(separator) + r"\r\n"
+    cell = rf'(?:"(?:[^"]|"")*"|[^"{ends}][^{ends}]*|)'
+    pattern = rf"\A{cell}(?:[{ends}]{cell})*\z".replace("\\\t", r"\t")
+    return bool(pc.match_substring_regex(pa.array([content], pa.large_binary()), pattern)[0])
+
+
+def _parse_regular(block: str, dialect: Dialect, done: int) -> tuple[Table, int] | None:
+    content, has_quotes = block.encode(), '"' in block
+    if dialect.padded or len(dialect.header) == 1:
+        return None
+    if has_quotes and not _well_quoted(content, dialect.separator):
+        return None
+    names = [str(index) for index in range(len(dialect.header))]
+    try:
+        parsed = arrow_csv.read_csv(
+            pa.BufferReader(content),
+            arrow_csv.ReadOptions(column_names=names, block_size=len(content) + 1),
+            arrow_csv.ParseOptions(
+                delimiter=dialect.separator, newlines_in_values=has_quotes, ignore_empty_lines=False
+            ),
+            arrow_csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict.fromkeys(names, TEXT),
+                null_values=[""],
+                strings_can_be_null=True,
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    heights = np.ones(len(parsed), np.int64)
+    if has_quotes and content.count(b"\n") + (not block.endswith("\n")) > len(parsed):
+        for cells in parsed.columns:
+            heights += pc.count_substring(cells, "\n").fill_null(0).to_numpy()
+    places = Places(dialect.source, "line", done + 1 + heights.cumsum() - heights)
+    columns = zip(dialect.header, parsed.columns, strict=True)
+    table = Table([Column(header, whole(cells), places) for header, cells in columns], places)
+    return table, done + int(heights.sum())
+
+
+def _parse_any(block: str, dialect: Dialect, done: int, text: Text) -> tuple[Table, int]:
+    lines = io.StringIO(block, newline="").readlines()
+    # Many programs write TSV with no quoting at all, so that a quote is an ordinary letter.
+    bare = dialect.separator == "\t" and not _well_quoted(block.encode(), "\t")
+    reader = csv.reader(
+        chain(lines, iter(text.line, "")),
+        delimiter=dialect.separator,
+        skipinitialspace=dialect.padded,
+        quoting=csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL,
+        strict=True,
+    )
+    rows, numbers = [], []
+    while reader.line_num < len(lines):
+        number = done + reader.line_num + 1
+        try:
+            row = next(reader)
+        except csv.Error as error:
+            raise _misquoted(dialect.source, number, error) from None
+        if "".join(row).strip() not in ("", "```"):
+            rows.append(_fitted(row, dialect, number))
+            numbers.append(number)
+    places = Places(dialect.source, "line", np.array(numbers, np.int64))
+    columns = [
+        column_of_values(header, [row[index] for row in rows], places)
+        for index, header in enumerate(dialect.header)
+    ]
+    return Table(columns, places), done + reader.line_num
+
+
+def _fitted(row: list[str], dialect: Dialect, number: int) -> list[str]:
+    """Only empty cells may be extra, and only cells under no name may be lacking."""
+    width = len(dialect.header)
+    if "".join(row[width:]).strip() or "".join(dialect.header[len(row) :]).strip():
+        remedy = (
+            f"Put quotes around a cell that holds {dialect.separator!r}, or remove the extra cells."
+            if len(row) > width
+            else "Add the missing cells (they may be empty), or remove the line."
+        )
+        raise InputError(
+            f"{dialect.source}, line {number}: this row has {len(row)} cells, but the header has "
+            f"{width}. {remedy}"
+        )
+    return row + [""] * (width - len(row))
+
+
+def _misquoted(source: str, number: int, error: csv.Error) -> InputError:
+    problem = "a quote is never closed, or text follows the closing quote"
+    if "field limit" in str(error):
+        problem = f"a cell is longer than the limit of {limits.CELL_BYTES:,} bytes, or {problem}"
+    return InputError(
+        f"{source}, line {number}: {problem}. Put quotes around the whole cell, and double each "
+        "quote inside it."
+    )
+
+
+def _unguarded(table: Table) -> Table:
+    columns = [
+        Column(
+            re.sub(GUARDED, r"\1", column.header),
+            pc.replace_substring_regex(column.cells, GUARDED, r"\1")
+            if pc.any(pc.starts_with(column.cells, "'")).as_py()
+            else column.cells,
+            column.places,
+        )
+        for column in table.columns
+    ]
+    return Table(columns, table.places)

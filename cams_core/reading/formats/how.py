@@ -1,0 +1,18 @@
+"""What a format needs to know besides the file."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from cams_core.reading import limits
+
+
+@dataclass(frozen=True)
+class How:
+    encoding: str | None = None
+    sheet: str | None = None
+    advance: Callable[[int], None] = lambda done: None  # the bytes of the file read so far
+    streaming: bool = False  # the parts are not kept, so the file may have any length
+
+    def check_size(self, source: str, size: int) -> None:
+        if not self.streaming:
+            limits.check_size(source, size, limits.UNPACKED_BYTES)

@@ -1,0 +1,94 @@
+"""Bytes to lines of text."""
+
+import io
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import chardet
+
+from cams_core.errors import InputError
+from cams_core.reading import limits
+from cams_core.reading.files import File
+from cams_core.reading.formats.how import How
+
+SAMPLE_BYTES = 2**17
+
+
+@dataclass
+class Text:
+    file: File
+    how: How
+    stream: io.TextIOWrapper
+    position: Callable[[], int]
+    notes: list[str]
+    characters: int = 0
+
+    def line(self) -> str:
+        line = self.stream.readline(limits.LINE_BYTES + 1)
+        limits.check_size(f"A line of {self.file.name}", len(line), limits.LINE_BYTES)
+        return self._counted(line)
+
+    def block(self, size: int) -> str:
+        """Whole lines, of at least `size` characters unless the file ends."""
+        block = self._counted(self.stream.read(size)) + self.line()
+        self.how.advance(self.position())
+        return block
+
+    def _counted(self, text: str) -> str:
+        first = not self.characters
+        self.characters += len(text)
+        self.how.check_size(self.file.name, self.characters)
+        return text.removeprefix("\ufeff") if first else text
+
+
+@contextmanager
+def open_text(file: File, how: How) -> Iterator[Text]:
+    encoding = how.encoding or _detect(file, how)
+    notes = []
+    if not how.encoding and not encoding.lower().startswith(("utf", "ascii")):
+        notes.append(
+            f"{file.name} is not UTF-8 and was read as {encoding}. "
+            "If letters look wrong, give its encoding (--encoding)."
+        )
+    with file.open() as (raw, position):
+        try:
+            stream = io.TextIOWrapper(raw, encoding, newline="")
+        except LookupError:
+            raise InputError(
+                f"There is no encoding {encoding!r}. Try utf-8, cp1252 or utf-16."
+            ) from None
+        try:
+            yield Text(file, how, stream, position, notes)
+        except UnicodeError:
+            raise InputError(
+                f"{file.name}, line {_bad_line(file, encoding)}: this is not {encoding} text. "
+                "Save the file as UTF-8, or give its encoding (--encoding)."
+            ) from None
+
+
+def _detect(file: File, how: How) -> str:
+    detected = chardet.detect(
+        _sample(file, how),
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+    )
+    return detected["encoding"] or "utf-8"
+
+
+def _sample(file: File, how: How) -> bytes:
+    """The first stretch that goes beyond ASCII, which may lie deep in the file."""
+    with file.open() as (stream, _):
+        first = chunk = bytes(stream.read(SAMPLE_BYTES))
+        while chunk and chunk.isascii():
+            how.check_size(file.name, stream.tell())
+            chunk = stream.read(SAMPLE_BYTES)
+        return chunk + stream.read(SAMPLE_BYTES // 4) if chunk else first
+
+
+def _bad_line(file: File, encoding: str) -> int:
+    with file.open() as (raw, _):
+        lines = io.TextIOWrapper(raw, encoding, errors="replace")
+        try:
+            return next((number for number, line in enumerate(lines, 1) if "\ufffd" in line), 1)
+        except UnicodeError:  # UTF-16 without its mark
+            return 1

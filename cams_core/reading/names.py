@@ -1,0 +1,84 @@
+"""When two spellings are one name: of a class, a model or a column."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from decimal import Decimal
+from functools import lru_cache
+
+MEDIA = ("image", "audio")
+SHOWN = ("text", *MEDIA)
+PREFIXES = ("pred_", "conf_", "prob_", "policy_")
+# The columns that an export adds, besides `label`.
+RESERVED = (
+    "round",
+    "model",
+    "prediction",
+    "final_model",
+    "final_prediction",
+    "query_probability",
+    "queried",
+    "annotator",
+    "labeled_at",
+    "source_label",
+)
+FIXED = ("id", *SHOWN, "label", *RESERVED)
+
+# As programs write a float. `2E1` and `1,000` are left alone: they may be codes.
+_FLOAT = re.compile(r"[+-]?\d{1,20}(\.\d{1,20}([eE][+-]?\d\d?)?|[eE][+-]\d\d?|,00?)", re.ASCII)
+_PREFIXED = re.compile(r"(pred|conf|prob|policy)[_\s]\s*(\S.*)", re.IGNORECASE | re.DOTALL)
+
+
+def class_name(text: str) -> str:
+    """A class as it is shown: trimmed, and `1` for `1.0`."""
+    text = unicodedata.normalize("NFC", text).strip()
+    if _FLOAT.fullmatch(text):
+        number = Decimal(text.replace(",", "."))
+        if number == int(number):
+            return str(int(number))
+        if "e" in text.lower():
+            return repr(float(number))
+    return text
+
+
+@lru_cache(maxsize=2**15)
+def class_key(text: str) -> str:
+    """Equal for all spellings of a class: `Good`, ` good`, `good.`; `1`, `+1`, `1.0`."""
+    key = class_name(" ".join(unicodedata.normalize("NFKC", text).casefold().split()))
+    if key.endswith(".") and key[-2:-1].isalpha():
+        return key[:-1]
+    return key[1:] if key.startswith("+") and key[1:].isdecimal() else key
+
+
+def name_key(text: str) -> str:
+    """Equal for all spellings of a column's or a model's name."""
+    return unicodedata.normalize("NFC", text).strip().casefold()
+
+
+@lru_cache(maxsize=2**12)
+def standard_name(header: str) -> str:
+    """`Pred_GPT` → `pred_GPT`, ` Label` → `label`. A context column is only trimmed."""
+    header = unicodedata.normalize("NFC", header).strip()
+    if header.casefold() in FIXED:
+        return header.casefold()
+    prefixed = _PREFIXED.fullmatch(header)
+    return f"{prefixed[1].lower()}_{prefixed[2]}" if prefixed else header
+
+
+def has_role(name: str) -> bool:
+    return name in FIXED or name.startswith(PREFIXES)
+
+
+def is_prediction(name: str) -> bool:
+    return name.startswith("pred_") or (name.startswith("prob_") and "__" in name[5:])
+
+
+def quoted(text: str, most: int = 60) -> str:
+    """A user's text inside a message: on one line, and short."""
+    return repr(text if len(text) <= most else text[:most] + "…")
+
+
+def listed(names: Iterable[str], most: int = 8) -> str:
+    names = list(names)
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(map(quoted, names[:most])) + more

@@ -1,0 +1,118 @@
+"""Gives each column of a file its standard name, by its header or by the user's mapping."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cams_core.errors import InputError
+from cams_core.reading import limits
+from cams_core.reading.names import (
+    RESERVED,
+    has_role,
+    is_prediction,
+    listed,
+    name_key,
+    quoted,
+    standard_name,
+)
+from cams_core.reading.table import TEXT, Column, Named, Table
+
+CONTEXT = "context"
+# A header → a standard name, CONTEXT, or None to leave the column out.
+ColumnMap = Mapping[str, str | None]
+
+_UNNAMED = re.compile(r"(unnamed: \d+(\.\d+)?)?", re.IGNORECASE)
+
+
+def check_mapping(tables: Sequence[Table], mapping: ColumnMap) -> None:
+    headers = {name_key(c.header): c.header for table in tables for c in table.columns}
+    for header in mapping:
+        if name_key(header) not in headers:
+            sources = ", ".join(table.places.source for table in tables[:3])
+            raise InputError(
+                f"There is no column {quoted(header)} in {sources}. "
+                f"The columns are {listed(headers.values(), 30)}."
+            )
+
+
+def is_export(names: Sequence[str]) -> bool:
+    return "query_probability" in names and "final_prediction" in names
+
+
+def context_name(header: str) -> str:
+    name = standard_name(header)
+    return f"context_{name}" if has_role(name) else name
+
+
+def kept_as_context(mapping: ColumnMap) -> set[str]:
+    return {context_name(name).casefold() for name, role in mapping.items() if role == CONTEXT}
+
+
+def name_columns(table: Table, mapping: ColumnMap, notes: list[str], stated: bool = True) -> Named:
+    """With `stated`, an export's label is the truth it came with, and not the person's answer."""
+    wanted = {name_key(header): role for header, role in mapping.items()}
+    headers = [standard_name(column.header) for column in table.columns]
+    if is_export(headers):
+        added: dict[str, str | None] = dict.fromkeys(RESERVED)
+        if stated and "label" not in wanted.values():
+            added |= {"label": None, "source_label": "label"}
+        wanted = added | wanted
+    present = (wanted.get(name_key(column.header)) for column in table.columns)
+    taken = {standard_name(role) for role in present if role and role != CONTEXT}
+    named: Named = {}
+    seen: Named = {}
+    for index, (column, header) in enumerate(zip(table.columns, headers, strict=True)):
+        name: str | None = header
+        if name_key(column.header) in wanted:
+            role = wanted[name_key(column.header)]
+            name = role and (context_name(header) if role == CONTEXT else standard_name(role))
+        elif _UNNAMED.fullmatch(header):
+            name = _name_unnamed(column, index, "id" in headers or "id" in taken, notes)
+        elif header in taken:  # the user gave its role to another column
+            name = None if header == "label" else f"context_{header}"
+        if name is None:
+            continue
+        if (twin := seen.setdefault(name.casefold(), column)) is not column:
+            raise InputError(
+                f"{table.places.source}: the columns {quoted(twin.header)} and "
+                f"{quoted(column.header)} would both be {quoted(name)}. Rename or remove one."
+            )
+        _check_length(column)
+        named[name] = column
+    return named
+
+
+def _name_unnamed(column: Column, index: int, has_id: bool, notes: list[str]) -> str | None:
+    """An empty column and the index that pandas or R wrote are left out."""
+    if column.cells.null_count == len(column):
+        return None
+    texts = column.distinct[0]
+    is_index = len(texts) == len(column) and (index == 0 or column.header != "")
+    if not is_index:
+        return f"column {index + 1}"
+    if has_id or index or texts == list(map(str, range(len(texts)))):
+        return None
+    notes.append(f"{column.places.source}: the first column has no name, and was taken as the id.")
+    return "id"
+
+
+def _check_length(column: Column) -> None:
+    if column.cells.type == TEXT and column.cells.nbytes > limits.CELL_BYTES:
+        lengths = pc.binary_length(column.cells)
+        if (pc.max(lengths).as_py() or 0) > limits.CELL_BYTES:
+            raise column.error(
+                int(np.argmax(lengths.fill_null(0).to_numpy())),
+                f"this cell is longer than the limit of {limits.CELL_BYTES:,} bytes. "
+                "Shorten it, or leave the column out (--ignore).",
+            )
+
+
+def has_predictions(named: Named) -> bool:
+    return any(map(is_prediction, named))
+
+
+def row_numbers(count: int, first: int = 1) -> pa.Array:
+    return pa.array(np.arange(first, first + count)).cast(TEXT)

@@ -1,0 +1,132 @@
+"""Turns each shape that people have into one wide table, with a row per item."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+
+import numpy as np
+
+from cams_core.errors import InputError
+from cams_core.reading import limits
+from cams_core.reading.joining import join
+from cams_core.reading.names import RESERVED, SHOWN, is_prediction, name_key, quoted
+from cams_core.reading.pipelines import unpack_outputs
+from cams_core.reading.roles import has_predictions
+from cams_core.reading.table import Named, row_count, take_rows
+from cams_core.reading.truth import sounds_like_truth
+
+CONFIDENCE = ("confidence", "conf", "score", "probability")
+_TOTAL = re.compile(r"(grand |sub)?(totals?|sum|average|mean)\W*", re.IGNORECASE)
+
+
+def is_long(named: Named) -> bool:
+    return "model" in named and "prediction" in named and not has_predictions(named)
+
+
+def widen(files: Sequence[tuple[str, Named]], notes: list[str]) -> Named:
+    """`files` pairs each table with its file's path, less the suffix."""
+    tables = [_without_total(named, notes) for _, named in files]
+    stems = _model_names([path for path, _ in files])
+    predicted = any(has_predictions(named) or "prediction" in named for named in tables)
+    for index, (stem, named) in enumerate(zip(stems, tables, strict=True)):
+        if len(tables) > 1 and _label_is_prediction(stem, named, predicted):
+            if not any(name.casefold() in CONFIDENCE for name in named):
+                notes.append(
+                    f"{named['label'].title} was read as the predictions of a model "
+                    f"{quoted(stem)}. If it is the truth, name the file `labels`."
+                )
+            named = {"prediction" if name == "label" else name: c for name, c in named.items()}
+        if is_long(named):
+            named = _from_long(named, notes)
+        elif not has_predictions(named) and ("prediction" in named or len(tables) > 1):
+            named = _of_model(stem, named)
+        tables[index] = unpack_outputs(named)
+    wide = join(tables, notes)
+    for name in RESERVED:
+        if name in wide:
+            notes.append(
+                f"{wide.pop(name).title} is left out, since exports use that name. "
+                "To keep it, mark it as context (--context)."
+            )
+    return wide
+
+
+def _model_names(paths: list[str]) -> list[str]:
+    """The files' names, or their folders' too where the names alone are the same."""
+    names = [PurePosixPath(path).name for path in paths]
+    counts = Counter(names)
+    return [
+        name if counts[name] == 1 else PurePosixPath(path).parent.name or name
+        for name, path in zip(names, paths, strict=True)
+    ]
+
+
+def _label_is_prediction(stem: str, named: Named, predicted: bool) -> bool:
+    """Pipelines and competition entries call their prediction `label`."""
+    if "label" not in named or "prediction" in named or has_predictions(named):
+        return False
+    others = {name.casefold() for name in named} - {"id", "label"}
+    scored = bool(others.intersection(CONFIDENCE))
+    return not sounds_like_truth(stem) and (scored or not (predicted or others))
+
+
+def _of_model(model: str, named: Named) -> Named:
+    """One model's `prediction`, `confidence` and `prob_<class>` columns, under its name."""
+    scored = [name for name in named if name.startswith("prob_")]
+    if "prediction" not in named and len(scored) < 2:
+        return named
+    renamed = {"prediction": f"pred_{model}"}
+    renamed |= {name: f"prob_{model}__{name[5:]}" for name in scored}
+    if confidence := next((name for name in named if name.casefold() in CONFIDENCE), None):
+        renamed[confidence] = f"conf_{model}"
+    return {renamed.get(name, name): column for name, column in named.items()}
+
+
+def _from_long(named: Named, notes: list[str]) -> Named:
+    models = named["model"]
+    key = next((name for name in ("id", *SHOWN) if name in named), None)
+    if key is None:
+        raise InputError(
+            f"{models.places.source} has a row for each model and item, but no id to tell which "
+            "rows are one item. Add an id column, or name it (--id)."
+        )
+    texts, indices = models.distinct
+    spellings: dict[str, str] = {}
+    names = [spellings.setdefault(name_key(text), text.strip()) for text in texts]
+    codes = {name: code for code, name in enumerate(filter(None, spellings.values()))}
+    if len(codes) > limits.MAX_MODELS:
+        raise InputError(
+            f"{models.title} names {len(codes):,} models, and the limit is {limits.MAX_MODELS:,}. "
+            "Check that this column holds the models' names."
+        )
+    owners = np.array([*(codes.get(name, -1) for name in names), -1], np.int16)[indices]
+    if (owners < 0).any():
+        raise models.error(int(owners.argmin()), "no model is named. Name one, or remove the row.")
+    rest = {name: column for name, column in named.items() if name != "model"}
+    if not codes:
+        return {key: named[key]}
+    groups = np.split(owners.argsort(kind="stable"), np.bincount(owners).cumsum()[:-1])
+    tables = [_of_model(name, take_rows(rest, groups[code])) for name, code in codes.items()]
+    # The first row of each item leads, so that the items keep the file's order.
+    firsts = np.unique(named[key].distinct[1], return_index=True)[1]
+    return join([take_rows({key: named[key]}, firsts), *tables], notes, key)
+
+
+def _without_total(named: Named, notes: list[str]) -> Named:
+    """Leaves out a last row that begins with `Total` and names no class."""
+    last = row_count(named) - 1
+    if last < 1:
+        return named
+    cells = {name: str(c.cells[last]) for name, c in named.items() if c.cells[last].is_valid}
+    voted = [name for name in named if is_prediction(name) or name == "prediction"]
+    first = next(iter(cells), None)
+    if not voted or first is None or first in voted or not _TOTAL.fullmatch(cells[first].strip()):
+        return named
+    for name in voted:
+        if name in cells and not name.startswith("prob_"):
+            indices = named[name].distinct[1]
+            if (indices[:last] == indices[last]).any():
+                return named
+    notes.append(f"{named[first].places.at(last)} is a row of totals, and is left out.")
+    return take_rows(named, np.arange(last))
