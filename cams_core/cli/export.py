@@ -1,0 +1,31 @@
+from pathlib import Path
+
+import click
+
+from cams_core.cli.options import db_option
+
+
+@click.command("export")
+@click.argument("name")
+@click.argument("out", type=click.Path(path_type=Path))
+@click.option(
+    "--rows",
+    type=click.Choice(["all", "labeled"]),
+    help="Which items to write.  [default: all; labeled for .json]",
+)
+@click.option("--weights", is_flag=True, help="Write each round's expert weights instead.")
+@click.option("--force", is_flag=True, help="Replace OUT even if it is not an earlier export.")
+@db_option
+def command(
+    name: str, out: Path, rows: str | None, weights: bool, force: bool, db: Path | None
+) -> None:
+    """Write a session's items with their predictions and labels.
+
+    The suffix of OUT picks the format: .csv, .tsv, .xlsx, .jsonl, .parquet, .zip (a CSV with the
+    pictures and sound) or .json (the labels as Label Studio tasks).
+    """
+    from cams_core import Store
+    from cams_core.export import export
+
+    written = export(Store(db).open(name), out, rows=rows, weights=weights, force=force)
+    click.echo(f"Wrote {written:,} {'rounds' if weights else 'items'} to {out}")

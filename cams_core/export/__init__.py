@@ -1,0 +1,1 @@
+"""Takes results out of a session."""
