@@ -1,4 +1,4 @@
-"""The votes on n items, grouped by class at a cost that does not depend on the number of classes."""
+"""The votes on n items, grouped by class at a cost that does not grow with the classes."""
 
 import numpy as np
 

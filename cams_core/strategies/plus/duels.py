@@ -1,7 +1,7 @@
 """Items as the learner sees them, and duels: one class against another on one item."""
 
 from dataclasses import dataclass, fields
-from typing import Self
+from typing import Annotated, Self
 
 import numpy as np
 
@@ -33,10 +33,10 @@ class _Columns:
 class Places(_Columns):
     """What makes two items alike."""
 
-    pattern: Codes  # some models' votes
-    numbers: Floats  # scaled, so that distances can be compared
-    categories: Codes
-    time: Floats  # the position, over the horizon
+    pattern: Annotated[Codes, "rows", "pattern"]
+    numbers: Annotated[Floats, "rows", "numbers"]
+    categories: Annotated[Codes, "rows", "categories"]
+    time: Annotated[Floats, "rows"]
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ have a part that holds everywhere, and parts that like items share: by votes, co
 """
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
@@ -18,11 +19,11 @@ from cams_core.strategies.plus.tuning import TUNING
 class Likeness:
     """How much two places share, as the covariance of an expert's weight and of a class's bias."""
 
-    expert: Floats  # variances by pattern, context and time
-    bias: Floats  # the same
+    expert: Annotated[Floats, "kinds"]
+    bias: Annotated[Floats, "kinds"]
     pattern_decay: float
     time_decay: float
-    category_weight: Floats
+    category_weight: Annotated[Floats, "categories"]
 
     def kinds(self, these: Places, those: Places) -> Floats:
         """3 × these × those, from 0 to 1: by pattern, by context and by time."""

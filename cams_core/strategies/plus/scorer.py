@@ -1,31 +1,35 @@
-"""The posterior mean, arranged so that scoring an item is cheap. This is all that a router needs."""
+"""The posterior mean, arranged so that scoring an item is cheap. A router needs no more."""
 
 from dataclasses import dataclass, fields
+from typing import Annotated
 
 import numpy as np
 
 from cams_core.strategies.arrays import NONE, Codes, Floats
+from cams_core.strategies.batch import Batch
 from cams_core.strategies.plus.ballots import Ballots, first_best
 from cams_core.strategies.plus.duels import Items, Places
 from cams_core.strategies.plus.posterior import Posterior
 from cams_core.strategies.plus.prior import Likeness
+from cams_core.strategies.plus.survey import Survey
 from cams_core.strategies.plus.tuning import TUNING
 
 
 @dataclass(frozen=True)
 class Scorer:
-    weights: Floats  # m: each expert's weight on every item
-    cue_weights: Floats
+    survey: Survey
+    weights: Annotated[Floats, "experts"]
+    cue_weights: Annotated[Floats, "cues"]
     likeness: Likeness
     anchors: Places
-    anchor_weights: Floats  # anchors × m: what each adds to the weights on items like it
-    classes: Codes  # those that an anchor speaks of, sorted
-    anchor_biases: Floats  # anchors × classes
-    class_weights: Floats  # classes × m: what is added to an expert's weight behind that class
-    class_biases: Floats
+    anchor_weights: Annotated[Floats, "rows", "experts"]
+    classes: Annotated[Codes, "classes"]
+    anchor_biases: Annotated[Floats, "rows", "classes"]
+    class_weights: Annotated[Floats, "classes", "experts"]
+    class_biases: Annotated[Floats, "classes"]
 
     @staticmethod
-    def of(posterior: Posterior) -> "Scorer":
+    def of(survey: Survey, posterior: Posterior) -> "Scorer":
         prior, anchors, alpha = posterior.prior, posterior.anchors, posterior.alpha
         sides = anchors.for_first - anchors.for_second
         classes = np.union1d(anchors.first, anchors.second)
@@ -33,6 +37,7 @@ class Scorer:
         lost = (anchors.second[:, None] == classes) * alpha[:, None]
         by_class = won.T @ anchors.for_first - lost.T @ anchors.for_second
         return Scorer(
+            survey=survey,
             weights=prior.weights + prior.spread(alpha @ sides),
             cue_weights=prior.cue_weights + TUNING.cue_variance * alpha @ anchors.cues,
             likeness=prior.likeness,
@@ -70,6 +75,19 @@ class Scorer:
         per_model = np.zeros(scores.shape)
         per_model[rows] = advice.mix(weights) + for_class * known
         return np.asarray(scores + ballots.pool(per_model))
+
+    def fits(self, sizes: dict[str, int], numbers: int, categories: int) -> bool:
+        return True
+
+    def choose(self, batch: Batch, time: float) -> Codes:
+        model = np.empty(len(batch), np.intp)
+        standing = self.standing(np.array([time]))
+        for start in range(0, len(batch), 512):
+            part = batch[start : start + 512]
+            items = Items(self.survey, part, np.full(len(part), time))
+            trust = part.advice.mix(standing.repeat(len(part), axis=0))
+            model[start : start + 512] = follow(items.ballots, self.scores(items), trust)
+        return model
 
     def standing(self, time: Floats) -> Floats:
         """n × m: the experts' shares of the trust at these times, whatever the item."""

@@ -17,7 +17,7 @@ from cams_core.strategies.plus.pace import Pace
 from cams_core.strategies.plus.posterior import Posterior, refit
 from cams_core.strategies.plus.prior import Prior
 from cams_core.strategies.plus.scorer import Scorer, follow
-from cams_core.strategies.plus.survey import survey
+from cams_core.strategies.plus.survey import Survey, survey
 from cams_core.strategies.plus.tuning import TUNING
 
 _PART = 256  # rows scored at once, so that the work stays in the processor's cache
@@ -28,9 +28,9 @@ _REFIT_GROWTH = 1.1
 class _Belief:
     """A posterior, and what is worked out from it when first needed."""
 
-    def __init__(self, posterior: Posterior, panel: Panel) -> None:
+    def __init__(self, survey: Survey, posterior: Posterior, panel: Panel) -> None:
         self.posterior, self.panel = posterior, panel
-        self.scorer = Scorer.of(posterior)
+        self.scorer = Scorer.of(survey, posterior)
 
     @cached_property
     def gain(self) -> Gain:
@@ -53,8 +53,8 @@ class CamsPlus(Strategy):
         self._refit_at = 0.0
         prior = Prior(self.survey, self._policies, self._mistakes)
         posterior = Posterior(prior, self._duels, np.zeros(0), np.zeros((0, 0)), np.zeros((0, 0)))
-        panel = Panel(self.survey, sample, self._horizon, Scorer.of(posterior))
-        self._belief = _Belief(posterior, panel)
+        panel = Panel(self.survey, sample, self._horizon, Scorer.of(self.survey, posterior))
+        self._belief = _Belief(self.survey, posterior, panel)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "CamsPlus":
         return copy(self)
@@ -62,6 +62,9 @@ class CamsPlus(Strategy):
     @property
     def scorer(self) -> Scorer:
         return self._belief.scorer
+
+    def time_of(self, position: int) -> float:
+        return position / self._horizon
 
     def chance_right(self, batch: Batch, positions: Codes) -> Floats:
         """n × k: the chance that each model's vote is right; 0 where it gave none."""
@@ -119,7 +122,7 @@ class CamsPlus(Strategy):
             prior = Prior(self.survey, self._policies, self._mistakes)
             posterior, self._sites = refit(prior, self._duels, self._doubts, self._sites)
             self._refit_at = _REFIT_GROWTH * len(self._duels)
-        self._belief = _Belief(posterior, self._belief.panel)
+        self._belief = _Belief(self.survey, posterior, self._belief.panel)
 
     def _items(self, batch: Batch, positions: Codes) -> Items:
         return Items(self.survey, batch, positions / self._horizon)

@@ -1,6 +1,7 @@
 """What the unlabeled items tell: who copies whom, who agrees with the rest, and what matters."""
 
 from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 
@@ -20,18 +21,18 @@ _LARGEST_NUMBER = 1e100
 
 @dataclass(frozen=True)
 class Survey:
-    originality: Floats  # m: 1 for an expert like no other, 1/n for each of n copies
-    agreement: Floats  # m: with the vote of the experts that agree most
-    pattern_models: Codes  # whose votes say how alike two items are
-    reliability: Floats  # (c + 1) × k: how much better than usual a model's vote for a class is
-    confidence_mean: Floats  # k
-    confidence_scale: Floats  # k; 0 for a model with no confidence
-    number_columns: Codes
-    number_centre: Floats
-    number_scale: Floats
-    number_weight: Floats
-    category_columns: Codes
-    category_weight: Floats
+    originality: Annotated[Floats, "experts"]
+    agreement: Annotated[Floats, "experts"]
+    pattern_models: Annotated[Codes, "pattern"]
+    reliability: Annotated[Floats, "known", "models"]
+    confidence_mean: Annotated[Floats, "models"]
+    confidence_scale: Annotated[Floats, "models"]
+    number_columns: Annotated[Codes, "numbers"]
+    number_centre: Annotated[Floats, "numbers"]
+    number_scale: Annotated[Floats, "numbers"]
+    number_weight: Annotated[Floats, "numbers"]
+    category_columns: Annotated[Codes, "categories"]
+    category_weight: Annotated[Floats, "categories"]
     drift: float  # 0 to 1: how clearly the votes change along the stream
     discord: float  # how often the experts that agree most are outvoted
 

@@ -1,0 +1,157 @@
+"""What cams-plus learned from a session's labels, to be applied to new items without the store."""
+
+import os
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cams_core import router_file
+from cams_core.errors import InputError
+from cams_core.evidence import Evidence
+from cams_core.layout import Layout, names_of
+from cams_core.reading.files import find_files
+from cams_core.reading.names import listed, name_key, standard_name
+from cams_core.reading.read import InputWarning, read_parts
+from cams_core.reading.rows import code_rows
+from cams_core.strategies.arrays import Codes
+from cams_core.strategies.batch import Batch
+from cams_core.strategies.plus import CamsPlus
+from cams_core.strategies.plus.scorer import Scorer
+from cams_core.stream import Stream
+
+Location = str | os.PathLike[str]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Router:
+    """Picks a model for each item, from that item alone."""
+
+    layout: Layout
+    columns: tuple[str, ...]  # of the session's coded table
+    labels: int  # how many it learned from
+    time: float  # where models drift, they are trusted as at this point of the session's stream
+    scorer: Scorer
+
+    def __repr__(self) -> str:
+        return f"<Router: {len(self.layout.models)} models, {self.labels} labels>"
+
+    @staticmethod
+    def fit(evidence: Evidence) -> "Router":
+        """From every standing answer, whichever strategy asked for it."""
+        learner = CamsPlus(evidence.setup)
+        for feedback in evidence.feedback:
+            learner.learn(feedback)
+        latest = max((feedback.position for feedback in evidence.feedback), default=0)
+        router = Router(
+            evidence.layout,
+            tuple(evidence.rows_at(np.arange(min(evidence.items, 1))).column_names),
+            len(evidence.feedback),
+            learner.time_of(latest),
+            learner.scorer,
+        )
+        # The file rounds its numbers, so it is the file's router that is used from the start.
+        return Router.from_json(router.to_json())
+
+    def to_json(self) -> str:
+        return router_file.write(self)
+
+    def save(self, path: Location) -> None:
+        Path(path).write_text(self.to_json(), encoding="utf-8")
+
+    @staticmethod
+    def from_json(text: str | bytes, source: str = "The text") -> "Router":
+        router, sizes = router_file.read(Router, text, source)
+        layout = router.layout
+        models = len(layout.models)
+        needed = {"id", *layout.numbers, *layout.categories, *_vote_columns(layout)}
+        if not (
+            sizes["models"] == models > 0
+            and sizes["experts"] == len(layout.policies) + models
+            and needed <= set(router.columns)
+        ):
+            raise router_file.damaged(source, "layout")
+        if not router.scorer.fits(sizes, len(layout.numbers), len(layout.categories)):
+            raise router_file.damaged(source, "scorer")
+        return router
+
+    @staticmethod
+    def load(path: Location) -> "Router":
+        files = find_files([path]).tables
+        text = files[0].read(router_file.MOST_BYTES) if len(files) == 1 else b""
+        return Router.from_json(text, str(path))
+
+    def choose(self, batch: Batch) -> Codes:
+        """Per item, the code of the model to follow; NONE where none answered."""
+        return self.scorer.choose(batch, self.time)
+
+    def predict(self, table: pd.DataFrame | Stream | Location) -> pd.DataFrame:
+        """A row per item, in the same order: `id`, `model` and `prediction`."""
+        if isinstance(table, Stream):
+            table = table.to_frame()
+        if isinstance(table, pd.DataFrame):
+            routed = self.predict_parts([table], "the table")
+        else:
+            routed = self.predict_parts(read_parts(table), str(table))
+        frames = list(routed) or [pd.DataFrame(columns=["id", "model", "prediction"], dtype="str")]
+        return pd.concat(frames, ignore_index=True)
+
+    def predict_parts(
+        self, parts: Iterable[pd.DataFrame], source: str, first: int = 1
+    ) -> Iterator[pd.DataFrame]:
+        """`predict` for one part after another. Rows are counted from `first`."""
+        for index, part in enumerate(parts):
+            if not index:
+                self._check_columns(part.columns, source)
+            wanted = [name for name in part if name_key(str(name)) != "label"]
+            stream = code_rows(part[wanted], self.layout, self.columns, source, first)
+            batch = stream.layout.to_batch(stream.table)
+            model = self.choose(batch)
+            ids = pd.Series(stream.table["id"].to_pandas(), dtype="str")
+            if ids.hasnans:
+                ids = ids.fillna(pd.Series(np.arange(len(part)) + first).astype("str"))
+            yield pd.DataFrame(
+                {
+                    "id": ids,
+                    "model": names_of(model, self.layout.models),
+                    "prediction": names_of(batch.vote_of(model), stream.layout.classes),
+                }
+            )
+            first += len(part)
+
+    def _check_columns(self, headers: Iterable[Any], source: str) -> None:
+        given = {name_key(standard_name(str(header))) for header in headers}
+
+        def has(column: str) -> bool:
+            key = name_key(column)
+            return key in given or key.removeprefix("context_") in given
+
+        def has_several(prefix: str) -> bool:
+            return any(each.startswith(name_key(f"{prefix}__")) for each in given)
+
+        layout = self.layout
+        absent = [m for m in layout.models if not (has(f"pred_{m}") or has_several(f"prob_{m}"))]
+        if absent:
+            raise InputError(
+                f"{source} lacks {listed(f'pred_{model}' for model in absent)}. The router needs a "
+                "column for each of its models; leave the cells empty where one gave no answer."
+            )
+        policies = (f"policy_{name}" for name in layout.policies)
+        lacking = [name for name in policies if not (has(name) or has_several(name))]
+        lacking += [name for name in (*layout.numbers, *layout.categories) if not has(name)]
+        if lacking:
+            message = f"{source} lacks {listed(lacking)}, which the router learned from."
+            warnings.warn(f"{message} Add them for better choices.", InputWarning, stacklevel=4)
+
+
+def _vote_columns(layout: Layout) -> Iterator[str]:
+    yield from (f"pred_{model}" for model in layout.models)
+    for policy in layout.policies:
+        if policy in layout.weighted:
+            yield from (f"policy_{policy}__{model}" for model in layout.models)
+        else:
+            yield f"policy_{policy}"
