@@ -26,6 +26,8 @@ from cams_core.stream import Stream
 
 Location = str | os.PathLike[str]
 
+_NAMED = 3
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Router:
@@ -97,15 +99,13 @@ class Router:
             routed = self.predict_parts([table], "the table")
         else:
             routed = self.predict_parts(read_parts(table), str(table))
-        frames = list(routed) or [pd.DataFrame(columns=["id", "model", "prediction"], dtype="str")]
-        return pd.concat(frames, ignore_index=True)
+        return pd.concat(routed, ignore_index=True)
 
-    def predict_parts(
-        self, parts: Iterable[pd.DataFrame], source: str, first: int = 1
-    ) -> Iterator[pd.DataFrame]:
-        """`predict` for one part after another. Rows are counted from `first`."""
-        for index, part in enumerate(parts):
-            if not index:
+    def predict_parts(self, parts: Iterable[pd.DataFrame], source: str) -> Iterator[pd.DataFrame]:
+        """`predict` for one part of a table after another. No rows at all give one empty part."""
+        first, strangers = 1, dict[str, None]()
+        for part in filter(len, parts):
+            if first == 1:
                 self._check_columns(part.columns, source)
             wanted = [name for name in part if name_key(str(name)) != "label"]
             stream = code_rows(part[wanted], self.layout, self.columns, source, first)
@@ -122,6 +122,15 @@ class Router:
                 }
             )
             first += len(part)
+            unknown = stream.layout.classes[len(self.layout.classes) :]
+            strangers |= dict.fromkeys(unknown[:_NAMED])
+        if first == 1:
+            yield pd.DataFrame(columns=["id", "model", "prediction"], dtype="str")
+        if strangers:
+            _warn(
+                f"{source} has classes that the router has not met, such as "
+                f"{listed(list(strangers)[:_NAMED])}. If they are other spellings, map them."
+            )
 
     def _check_columns(self, headers: Iterable[Any], source: str) -> None:
         given = {name_key(standard_name(str(header))) for header in headers}
@@ -144,8 +153,11 @@ class Router:
         lacking = [name for name in policies if not (has(name) or has_several(name))]
         lacking += [name for name in (*layout.numbers, *layout.categories) if not has(name)]
         if lacking:
-            message = f"{source} lacks {listed(lacking)}, which the router learned from."
-            warnings.warn(f"{message} Add them for better choices.", InputWarning, stacklevel=4)
+            _warn(f"{source} lacks {listed(lacking)}, which the router learned from. Add them.")
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, InputWarning, stacklevel=2)
 
 
 def _vote_columns(layout: Layout) -> Iterator[str]:
