@@ -88,7 +88,7 @@ def input_options(command: Command) -> Command:
     return _gathered(command, [*_CLASSES, *_TABLE])
 
 
-def _gathered(command: Command, options: list[Callable[[Command], Command]]) -> Command:
+def _gathered(command: Command, options: list[Any]) -> Command:
     @functools.wraps(command)
     def run(*args: Any, **values: Any) -> Any:
         from cams_core.reading.read import InputWarning

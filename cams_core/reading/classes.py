@@ -39,8 +39,8 @@ def listed_classes(classes: Sequence[object]) -> tuple[str, ...]:
     names = tuple((as_text(name) or "").strip() for name in classes)
     if "" in names or len(_codes_of(names)) < len(names) or len(names) > limits.MAX_CLASSES:
         raise InputError(
-            f"The classes {listed(names)} must be at most {limits.MAX_CLASSES:,} different names, none "
-            "empty. Letter case does not make two classes differ."
+            f"The classes {listed(names)} must be at most {limits.MAX_CLASSES:,} different "
+            "names, none empty. Letter case does not make two classes differ."
         )
     return names
 
@@ -97,9 +97,9 @@ class Classes:
         self._spellings.setdefault(key, Counter())[class_name(text)] += count
         if len(self.names) + len(self._spellings) > limits.MAX_CLASSES:
             return (
-                f"with {quoted(text)} there are more than {limits.MAX_CLASSES:,} classes, which is the "
-                "limit. If this is free text, list the classes (--classes) and count other answers "
-                "as none (--drop-unlisted)."
+                f"with {quoted(text)} there are more than {limits.MAX_CLASSES:,} classes, which "
+                "is the limit. If this is free text, list the classes (--classes) and count other "
+                "answers as none (--drop-unlisted)."
             )
         return None
 

@@ -92,7 +92,7 @@ def _folded(path: str) -> str:
 
 def media_paths(folders: Sequence[Folder]) -> list[str]:
     paths = {path for folder in folders for path in folder.paths()}
-    return natsorted(p for p in paths if media_kind(p) and not posixpath.basename(p)[0] == ".")
+    return natsorted(p for p in paths if media_kind(p) and posixpath.basename(p)[0] != ".")
 
 
 def find_media(named: Named, folders: Sequence[Folder], notes: list[str]) -> dict[str, Reader]:

@@ -38,6 +38,10 @@ def check_mapping(tables: Sequence[Table], mapping: ColumnMap) -> None:
             )
 
 
+def is_unnamed(name: str) -> bool:
+    return bool(_UNNAMED.fullmatch(name))
+
+
 def is_export(names: Sequence[str]) -> bool:
     return "query_probability" in names and "final_prediction" in names
 
@@ -69,7 +73,7 @@ def name_columns(table: Table, mapping: ColumnMap, notes: list[str], stated: boo
         if name_key(column.header) in wanted:
             role = wanted[name_key(column.header)]
             name = role and (context_name(header) if role == CONTEXT else standard_name(role))
-        elif _UNNAMED.fullmatch(header):
+        elif is_unnamed(header):
             name = _name_unnamed(column, index, "id" in headers or "id" in taken, notes)
         elif header in taken:  # the user gave its role to another column
             name = None if header == "label" else f"context_{header}"

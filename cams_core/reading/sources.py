@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import pandas as pd
 
@@ -19,7 +19,7 @@ from cams_core.reading.formats.records import table_of_records
 from cams_core.reading.media import DiskFolder, Folder, media_kind, media_paths
 from cams_core.reading.table import Places, Table
 
-Source = str | os.PathLike[str] | pd.DataFrame | IO[Any]
+Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | IO[Any]
 Progress = Callable[[int, int], None]  # the bytes read, and the bytes in all
 
 
