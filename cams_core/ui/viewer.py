@@ -1,19 +1,13 @@
 """Who is looking at the page."""
 
-from dataclasses import dataclass
+import streamlit as st
 
-from cams_core.session.session import LOCAL
-
-
-@dataclass(frozen=True)
-class Viewer:
-    name: str
-    role: str  # owner, annotator or guest
-
-    @property
-    def is_owner(self) -> bool:
-        return self.role == "owner"
+from cams_core.access.people import Viewer, identify
+from cams_core.access.tokens import token_in
+from cams_core.ui.store import current_store
 
 
 def viewer() -> Viewer:
-    return Viewer(LOCAL, "owner")
+    """Looked up anew at each call, so it raises for a user who has just been revoked."""
+    # Guard has already turned away any websocket that has no token and is not local.
+    return identify(current_store().database, token_in(st.context.headers), local=True)

@@ -1,0 +1,84 @@
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+
+import click
+
+from cams_core.access import ROLES
+from cams_core.access.site import URL_VARIABLE, checked_url
+from cams_core.cli.options import db_option, json_option
+
+
+@click.group("users")
+def command() -> None:
+    """Give people their links, and take them back."""
+
+
+@command.command()
+@click.argument("name")
+@click.option("--role", type=click.Choice(ROLES), default="annotator", help="See docs/access.md.")
+@click.option(
+    "--url",
+    envvar=URL_VARIABLE,
+    show_envvar=True,
+    default="http://127.0.0.1:8501",
+    help="Where people open the app.",
+)
+@json_option
+@db_option
+def add(name: str, role: str, url: str, as_json: bool, db: Path | None) -> None:
+    """Add a user and print their link. From the first user on, everyone needs one."""
+    from cams_core.access import people
+    from cams_core.store.database import Database
+
+    url, database = checked_url(url), Database(db)
+    token = people.add_user(database, name, role)
+    link = people.personal_link(url, role, token)
+    if as_json:
+        click.echo(json.dumps({"name": name, "role": role, "token": token, "link": link}, indent=2))
+        return
+    click.echo(f"Added {name} as {role}. These are shown only once.\nLink:  {link}\nToken: {token}")
+    if not any(user.role == "owner" for user in people.active_users(database)):
+        click.echo("You now need a link too: run `cams users add YOUR_NAME --role owner`.")
+
+
+@command.command("list")
+@json_option
+@db_option
+def list_users(as_json: bool, db: Path | None) -> None:
+    """Show every user, revoked ones included."""
+    from cams_core.store import users
+    from cams_core.store.database import Database
+
+    listed = [
+        {
+            "name": user.name,
+            "role": user.role,
+            "added": datetime.fromtimestamp(user.created_at, UTC).date().isoformat(),
+            "revoked": user.revoked_at is not None,
+        }
+        for user in users.everyone(Database(db))
+    ]
+    if as_json:
+        click.echo(json.dumps(listed, indent=2))
+        return
+    if not listed:
+        click.echo("There are no users, so the app opens on this machine only, with no login.")
+    for user in listed:
+        state = ", revoked" if user["revoked"] else ""
+        click.echo(f"{user['name']}: {user['role']}, added {user['added']}{state}")
+
+
+@command.command()
+@click.argument("name")
+@db_option
+def revoke(name: str, db: Path | None) -> None:
+    """End a user's access at once. Their labels stay."""
+    from cams_core.access import people
+    from cams_core.store.database import Database
+
+    database = Database(db)
+    people.revoke_user(database, name)
+    click.echo(f"Revoked {name}.")
+    if not people.active_users(database):
+        click.echo("Nobody can open the app now. Run `cams users add NAME --role owner` to get in.")
