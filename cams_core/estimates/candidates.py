@@ -66,7 +66,7 @@ class Candidates:
     offset: Floats
 
 
-def list_candidates(pool: Pool, with_play: bool) -> Candidates:
+def list_candidates(pool: Pool) -> Candidates:
     """`with_play` also weighs what the strategy predicted, which was before the item's label."""
     votes, count = _expert_votes(pool), len(pool.positions)
     models, experts = pool.items.votes.shape[1], votes.shape[1]
@@ -115,8 +115,8 @@ def list_candidates(pool: Pool, with_play: bool) -> Candidates:
         confidence = np.clip(np.nan_to_num(pool.items.confidence, nan=0.5), 0, 1)
         surest = voters[:, :models].multiply(confidence[item]).max(axis=1).toarray()
         terms.append((np.where(other, 0.5, surest), H["m_conf"], H["s_conf"]))
-    if with_play and H["play"]:
-        followed = code == pool.prediction[item]
+    if pool.all_played and H["play"]:
+        followed = (code == pool.prediction[item]) & pool.foreseen[item]
         sureness = -logit(np.clip(pool.risk, 0.02, 0.9))[item]
         terms += [
             (followed, H["m_play"], H["s_play"]),
@@ -140,7 +140,7 @@ def list_candidates(pool: Pool, with_play: bool) -> Candidates:
         share = len(pool.groupings) ** -0.5
         crosses.append((focus * (H["x_ctx"] * share), grouping.group[item]))
         crosses.append((kinds * (H["c_ctx"] * share), grouping.group[item]))
-    if drift := _drift(voters, blends[:, 0], item, count):
+    if drift := pool.drift:
         for parts in (3, 10):
             part = (pool.positions * parts // pool.horizon)[item]
             crosses.append((focus * (H["x_time"] * drift * 0.7), part))
@@ -201,15 +201,6 @@ def _mistakes(pool: Pool, votes: Codes) -> Floats:
     mistakes = (votes[known] != pool.label[known, None]).sum(axis=0)
     refused = (votes[denied] == pool.ruled_out[denied, None]) | (votes[denied] == NONE)
     return np.asarray(mistakes + refused.sum(axis=0) * 0.5)
-
-
-def _drift(voters: sparse.csr_array, support: Floats, item: Codes, count: int) -> float:
-    """From 0 to 1: how far the support for an expert's vote carries from one item to the next."""
-    by_item = sparse.csr_array((support, (item, np.arange(len(item)))), shape=(count, len(item)))
-    backing = (by_item @ voters).toarray()
-    backing -= backing.mean(axis=0)
-    lag = (backing[1:] * backing[:-1]).sum() / ((backing**2).sum() + 1e-9)
-    return float(np.clip(15 * (lag - 3 / np.sqrt(count)), 0, 1))
 
 
 def _cross(crosses: list[tuple[sparse.coo_array, Codes]]) -> sparse.csr_array:

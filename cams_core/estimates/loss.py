@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import betaincinv, expit, logit
 
+from cams_core.estimates.interval import TAIL
 from cams_core.evidence import Ledger
 from cams_core.strategies.arrays import NONE, Codes, Flags, Floats
 
-TAIL = 0.025
 _MOST_SCORED = 2_000  # undrawn rounds; each then stands for its neighbours
 _RISK_KNOTS = np.array([-4.0, -2.5, -1.0, 0.5, 2.0])  # in log odds
 _RARITY_KNOTS = np.array([-2.0, 0.0, 2.0, 4.0, 6.0])  # log of a chance over the usual chance
@@ -83,7 +83,8 @@ def estimate_curve(ledger: Ledger, stops: Codes) -> Curve:
     share, low, high = _share_wrong(features, offset, wrong | skipped, upto, rest)
     if skipped.any():
         low = np.minimum(low, _share_wrong(features, offset, wrong, upto, rest)[1])
-    return Curve(most + rest * share, least + rest * low, most + rest * high, covered)
+    low, high = np.floor(rest * low), np.ceil(rest * high)  # mistakes are whole
+    return Curve(most + rest * share, least + low, most + high, covered)
 
 
 def covered_rounds(ledger: Ledger) -> Flags:

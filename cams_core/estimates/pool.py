@@ -11,6 +11,7 @@ from cams_core.evidence import Evidence
 from cams_core.strategies.arrays import NONE, Codes, Flags, Floats
 from cams_core.strategies.batch import Batch
 
+_MOST_VOTES = 1_000_000  # in the sample, which thins it for hundreds of models
 _MOST_CONTEXTS = 8
 _MOST_VALUES = 15  # of one category column; the rarer ones share a group
 
@@ -34,12 +35,14 @@ class Pool:
     label: Codes  # NONE if unknown
     ruled_out: Codes  # the class that a bare "wrong" was said of, or NONE
     skipped: Flags
-    played: Flags
     prediction: Codes  # NONE if not played
+    foreseen: Flags  # played before its label was known; not so if the user brought the label
     risk: Floats
     groupings: tuple[Grouping, ...]
+    drift: float  # 0 to 1: how clearly the votes change along the stream
     classes: int
     horizon: int
+    all_played: bool
 
 
 def gather_pool(evidence: Evidence) -> Pool:
@@ -49,6 +52,7 @@ def gather_pool(evidence: Evidence) -> Pool:
     skips = np.setdiff1d(ledger.drawn[ledger.skipped], answered)
     seen = np.union1d(answered, skips)
     sampled = np.setdiff1d(sample_positions(evidence.items), seen)
+    sampled = sampled[:: 1 + len(sampled) * len(layout.experts) // _MOST_VOTES]
     positions = np.union1d(sampled, seen)
     table = evidence.rows_at(positions)
     items = layout.to_batch(table)
@@ -56,11 +60,13 @@ def gather_pool(evidence: Evidence) -> Pool:
     weight = np.full(len(positions), (evidence.items - len(seen)) / max(len(sampled), 1))
     weight[np.searchsorted(positions, seen)] = 1
     label, ruled_out, prediction = np.full((3, len(positions)), NONE)
+    played = positions < len(ledger.prediction)
+    foreseen = played.copy()
     for row, answer in zip(np.searchsorted(positions, answered), answers.values(), strict=True):
         label[row] = answer.label
+        foreseen[row] &= answer.model != NONE
         if answer.label == NONE:
             ruled_out[row] = items.votes[row, answer.model]
-    played = positions < len(ledger.prediction)
     prediction[played] = ledger.prediction[positions[played]]
     risk = np.ones(len(positions))
     risk[played] = ledger.risk[positions[played]]
@@ -76,13 +82,30 @@ def gather_pool(evidence: Evidence) -> Pool:
         label=label,
         ruled_out=ruled_out,
         skipped=np.isin(positions, skips),
-        played=played,
         prediction=prediction,
+        foreseen=foreseen,
         risk=risk,
         groupings=telling,
+        drift=_drift(items.votes),
         classes=len(layout.classes),
         horizon=evidence.items,
+        all_played=len(ledger.prediction) >= evidence.items,
     )
+
+
+def count_voters(votes: Codes) -> Codes:
+    """Per vote, how many models cast it on that item; 0 for no answer."""
+    cells = votes + np.arange(len(votes))[:, None] * 2**16
+    _, kind, voters = np.unique(cells, return_inverse=True, return_counts=True)
+    return np.asarray(voters[kind] * (votes != NONE))
+
+
+def _drift(votes: Codes) -> float:
+    """From how far the support for a model's vote carries over from one item to the next."""
+    support = count_voters(votes) / votes.shape[1]
+    support -= support.mean(axis=0)
+    carried = (support[1:] * support[:-1]).sum() / ((support**2).sum() + 1e-9)
+    return float(np.clip(15 * (carried - 3 / np.sqrt(len(votes))), 0, 1))
 
 
 def _by_value(column: str, cells: pa.ChunkedArray) -> Grouping:

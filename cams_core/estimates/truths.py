@@ -12,6 +12,7 @@ from scipy import linalg, optimize, sparse
 from cams_core.estimates.candidates import H, OTHER, Candidates, list_candidates
 from cams_core.estimates.pool import Pool
 from cams_core.strategies.arrays import NONE, Codes, Flags, Floats
+from cams_core.strategies.arrays import draw as draw_column
 
 _CENTRING_DRAWS = 48
 _CELLS = 2**20  # scored at once
@@ -22,7 +23,8 @@ class Truths:
     """draws × items."""
 
     labels: Codes
-    weights: Floats  # rows sum to 1; they vary where the pool is only a sample of the stream
+    weights: Floats  # rows sum to 1
+    sampled: bool  # the pool is only a sample of the stream, so the weights vary from draw to draw
 
     def accuracy(self, votes: Codes) -> Floats:
         """draws × columns, for items × columns of votes."""
@@ -32,13 +34,15 @@ class Truths:
 
     def among(self, rows: Flags) -> "Truths":
         weights = self.weights[:, rows]
-        return Truths(self.labels[:, rows], weights / weights.sum(axis=1, keepdims=True))
+        return Truths(
+            self.labels[:, rows], weights / weights.sum(axis=1, keepdims=True), self.sampled
+        )
 
 
 def draw_truths(pool: Pool) -> Truths:
     DRAWS = H["draws"]
     random = np.random.default_rng(0)
-    candidates = list_candidates(pool, with_play=bool(pool.played.all()))
+    candidates = list_candidates(pool)
     # A skip may say nothing, or may mean that the prediction was wrong: half the draws for each.
     readings = [pool.ruled_out]
     if pool.skipped.any():
@@ -53,9 +57,9 @@ def draw_truths(pool: Pool) -> Truths:
     labels[:, known] = pool.label[known]
     _name_others(labels, pool, random)
     shares = np.broadcast_to(pool.weight.astype(np.float32), labels.shape)
-    if pool.weight.max() > 1:
+    if sampled := bool(pool.weight.max() > 1):
         shares = 1 + (shares - 1) * random.standard_exponential(labels.shape, np.float32)
-    return Truths(labels, shares / shares.sum(axis=1, keepdims=True))
+    return Truths(labels, shares / shares.sum(axis=1, keepdims=True), sampled)
 
 
 def _allowed(candidates: Candidates, label: Codes, ruled_out: Codes) -> Flags:
@@ -147,6 +151,8 @@ def _name_others(labels: Codes, pool: Pool, random: np.random.Generator) -> None
     counts = np.bincount(pool.label[missed], minlength=pool.classes)
     counts = counts + (usual * pool.classes + 1) / 2
     for draw in labels:
-        rows = np.flatnonzero(draw == OTHER)
-        running = (~voted[rows] * (random.gamma(counts) + 1e-9)).cumsum(axis=1)
-        draw[rows] = (running < (1 - random.random((len(rows), 1))) * running[:, -1:]).sum(axis=1)
+        rows, chances = np.flatnonzero(draw == OTHER), random.gamma(counts) + 1e-9
+        # A blind pick is cheap, and among many classes it seldom hits one with a vote.
+        draw[rows] = random.choice(pool.classes, len(rows), p=chances / chances.sum())
+        again = rows[voted[rows, draw[rows]]]
+        draw[again] = draw_column(~voted[again] * chances, random.random(len(again)))

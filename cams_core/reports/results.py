@@ -1,0 +1,200 @@
+"""A verdict in plain words. The Results page and its report give the same answers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from cams_core.estimates.leaderboard import FEWEST_LABELS, MATTERS, cheapest
+from cams_core.estimates.verdict import Verdict
+from cams_core.figures import results as figures
+from cams_core.reports import words
+from cams_core.reports.page import Block, Headline, Section, render_page
+
+RECALL_MODELS = 4  # shown unless the user picks others
+_MOST_PLACES = 15
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: str
+    headline: str
+    reasons: Sequence[str]
+    details: Sequence[Block] = ()
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [Headline(self.headline), *self.reasons, *self.details]
+
+
+def results_report(name: str, verdict: Verdict, costs: Mapping[str, float]) -> str:
+    answers = [
+        which_model(verdict),
+        worth_routing(verdict),
+        can_stop(verdict),
+        how_wrong(verdict),
+        by_class(verdict, list(verdict.board["model"][:RECALL_MODELS])),
+        *([by_cost(verdict, costs)] if costs else []),
+    ]
+    sections = [Section(answer.question, answer.blocks) for answer in answers]
+    return render_page(f"Results: {name}", sections, basis(verdict))
+
+
+def basis(verdict: Verdict) -> str:
+    return (
+        f"Estimated from {words.count(verdict.labels, 'label')} on "
+        f"{words.count(verdict.items, 'item')}, of which {verdict.rounds:,} are played. "
+        "Brackets hold 95% intervals."
+    )
+
+
+def which_model(verdict: Verdict) -> Answer:
+    board, best = verdict.board, verdict.board.iloc[0]
+    reasons = [
+        f"Its accuracy is {words.share(best['accuracy'], best['low'], best['high'])}. "
+        f"Its chance of being the best is {words.chance(best['p_best'])}."
+    ]
+    if verdict.early:
+        reasons.append("With so few labels, this rests mostly on which models agree.")
+    rivals = list(board["model"][1:][~board["clearly_worse"][1:]])
+    behind = [words.gap(*gap) for gap in board[["gap", "gap_low", "gap_high"]].to_numpy()]
+    table = {
+        "Model": board["model"],
+        "Accuracy": words.shares(board, "accuracy", "low", "high"),
+        "Chance of being best": board["p_best"].map(words.chance),
+        "Points behind the first": ["", *behind[1:]],
+        "Macro-F1": words.shares(board, "f1", "f1_low", "f1_high"),
+    }
+    details: list[Block] = [
+        figures.leaderboard_figure(figures.leaderboard_data(verdict)),
+        (f"Not clearly worse than the first: {words.names(rivals)}. " if rivals else "")
+        + "Intervals can overlap while the gap between two models is clear, because they are "
+        "compared on the same items.",
+        pd.DataFrame(table),
+    ]
+    headline = f"Ship {verdict.best}" if verdict.outlook.settled else f"{verdict.best} leads so far"
+    return Answer("Which single model should I ship?", headline, reasons, details)
+
+
+def worth_routing(verdict: Verdict) -> Answer:
+    question, gains = "Is choosing per item worth it?", verdict.gains
+    details = [_models_needed(verdict), *_strong_places(verdict)]
+    if gains is None or verdict.early:
+        need = f"It takes {min(FEWEST_LABELS, verdict.items)} labels, and some played rounds."
+        return Answer(question, "Too early to say", [need], details)
+    over_best, over_majority = gains.over_best, gains.over_majority
+    if over_best.high < MATTERS:
+        headline = "No, one model will do"
+    elif over_best.low <= 0:
+        headline = "Not clear yet"
+    else:
+        headline = "Yes" if over_majority.low > 0 else "Yes, but a vote may do as well"
+    reasons = [
+        f"Accuracy against {verdict.best}: {words.change(*over_best)}.",
+        f"Against a majority vote: {words.change(*over_majority)}.",
+    ]
+    scope = "The gains are those of all played rounds, the early ones with few labels included."
+    return Answer(question, headline, reasons, [*details, scope])
+
+
+def can_stop(verdict: Verdict) -> Answer:
+    question, outlook = "Can I stop?", verdict.outlook
+    if not outlook.more:
+        return Answer(question, "Yes", ["Every item has an answer."])
+    if verdict.early:
+        return Answer(
+            question, "Not yet", [f"Give at least {min(FEWEST_LABELS, verdict.items)} labels."]
+        )
+    reasons = [
+        f"The chance that another model is more than a point better is "
+        f"{words.chance(outlook.p_trails)}.",
+        f"The chance that {words.count(outlook.more, 'more label')} would change the leader is "
+        f"{words.chance(outlook.p_change)}, for an expected gain of "
+        f"{100 * outlook.gain:.1f} points.",
+    ]
+    headline = "Yes, the pick is good" if outlook.settled else "Not if one point matters"
+    return Answer(question, headline, reasons)
+
+
+def how_wrong(verdict: Verdict) -> Answer:
+    question, loss = "How often was the session wrong?", verdict.loss
+    if (loss.low, loss.high) == (0, 1):
+        return Answer(question, "Not known", ["No query has been answered to check it by."])
+    reasons = [f"That is the loss on all {words.count(verdict.rounds, 'played round')}."]
+    if loss.covers < 1:
+        reasons = [
+            f"That is the loss on the {round(loss.covers * verdict.rounds):,} of "
+            f"{verdict.rounds:,} played rounds that could have been asked about. "
+            "It says nothing of the others."
+        ]
+    if verdict.skipped:
+        reasons.append(
+            f"Skips ({verdict.skipped:,}) may be the hard items, so they count as mistakes, except "
+            "at the interval's low end."
+        )
+    return Answer(question, words.share(loss.loss, loss.low, loss.high), reasons)
+
+
+def by_class(verdict: Verdict, models: Sequence[str]) -> Answer:
+    recall, board = verdict.recall, verdict.board
+    classes = recall.drop_duplicates("class")
+    table = {
+        "Class": list(classes["class"]),
+        "Share of items": [f"{share:.1%}" for share in classes["share"]],
+        "Labels": [f"{labels:,}" for labels in classes["labels"]],
+    }
+    for model in models:
+        own = recall[recall["model"] == model]
+        table[f"Recall of {model}"] = words.shares(own, "recall", "low", "high")
+    top = board.loc[board["f1"].idxmax()]
+    also = " too" if top["model"] == verdict.best else ""
+    reason = (
+        f"It scores {words.share(top['f1'], top['f1_low'], top['f1_high'])}. Macro-F1 weighs every "
+        "class alike, however rare. Recall is the share of a class's items that a model gets right."
+    )
+    headline = f"{top['model']} leads on macro-F1{also}"
+    return Answer("How does each class fare?", headline, [reason], [pd.DataFrame(table)])
+
+
+def by_cost(verdict: Verdict, costs: Mapping[str, float]) -> Answer:
+    pick, priced = cheapest(verdict.board, costs), figures.cost_data(verdict, costs)
+    headline, reasons = f"Every model with a cost is clearly worse than {verdict.best}", []
+    if pick is not None:
+        headline = f"{pick} is the cheapest model that is not clearly worse"
+    if pick not in (None, verdict.best):
+        gap = priced.loc[priced["model"] == pick, ["gap", "gap_low", "gap_high"]].iloc[0]
+        reasons.append(f"In points of accuracy, it trails {verdict.best} by {words.gap(*gap)}.")
+    if unpriced := [model for model in verdict.board["model"] if model not in costs]:
+        reasons.append(f"Left out for lack of a cost: {words.names(unpriced)}.")
+    chart = figures.cost_figure(priced, pick)
+    return Answer("Which is the cheapest model that will do?", headline, reasons, [chart])
+
+
+def _models_needed(verdict: Verdict) -> str:
+    trim, every = verdict.trim, "Routing runs every model on every item."
+    if trim is None:
+        return f"{every} Label more to see which of them it can do without."
+    if not trim.drop:
+        return f"{every} So far, none can be dropped without a risk of loss."
+    keep, drop = ([verdict.models[model] for model in part] for part in (trim.keep, trim.drop))
+    return (
+        f"{every} It needs only {len(keep)} of the {len(verdict.models)}: {', '.join(keep)}. "
+        f"You can drop {words.names(drop)}. With those columns left empty, the router's accuracy "
+        f"changes by {words.change(*trim.change)}."
+    )
+
+
+def _strong_places(verdict: Verdict) -> list[Block]:
+    places = verdict.strengths[:_MOST_PLACES]
+    strongest = [verdict.models[each.model] for each in places]
+    table = {
+        "Where": [f"{each.kind}: {each.place}" for each in places],
+        "Share of items": [f"{each.share:.0%}" for each in places],
+        "Strongest model": strongest,
+        "Its accuracy there": [words.share(*each.accuracy) for each in places],
+        f"Points ahead of {verdict.best}": [
+            "" if model == verdict.best else words.gap(*each.lead)
+            for model, each in zip(strongest, places, strict=True)
+        ],
+    }
+    return ["Where each model is strong, with the most to gain first:", pd.DataFrame(table)]
