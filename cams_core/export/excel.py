@@ -5,11 +5,14 @@ import tempfile
 from collections.abc import Iterable
 from typing import IO, Any
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import xlsxwriter
 from xlsxwriter.exceptions import FileCreateError
 
 from cams_core.errors import InputError
+from cams_core.export.delimited import is_text
 
 MAX_ROWS = 1_048_575  # under the header
 MAX_COLUMNS = 16_384
@@ -24,6 +27,25 @@ def require_room(rows: int, columns: int = 0) -> None:
     if columns > MAX_COLUMNS:
         raise InputError(
             f"An Excel sheet holds {MAX_COLUMNS:,} columns, and this has {columns:,}. {_REMEDY}"
+        )
+
+
+def require_fit(items: pa.Table) -> None:
+    """Refuses at once, and by id, what `write_excel` would refuse on reaching it."""
+    require_room(len(items), items.num_columns)
+    for name, column in zip(items.column_names, items.columns, strict=True):
+        if is_text(column):
+            long = pc.greater(pc.binary_length(column), MAX_CELL).fill_null(False)
+            for row in np.flatnonzero(long).tolist():
+                place = f"The {name[:80]!r} of item {str(items['id'][row])[:80]!r}"
+                _require_short(column[row].as_py(), place)
+
+
+def _require_short(text: str, place: str) -> None:
+    if len(text.encode("utf-16-le")) // 2 > MAX_CELL:
+        raise InputError(
+            f"{place} is longer than the {MAX_CELL:,} characters that an Excel cell holds. "
+            f"{_REMEDY}"
         )
 
 
@@ -73,11 +95,8 @@ def _is_excel_number(value: object) -> bool:
 
 
 def _write_text(sheet: Any, row: int, column: int, text: str, name: str) -> None:
-    if len(text) > MAX_CELL // 2 and len(text.encode("utf-16-le")) // 2 > MAX_CELL:
-        raise InputError(
-            f"Row {row + 1:,}, column {name[:80]!r}, is longer than the {MAX_CELL:,} characters "
-            f"that an Excel cell holds. {_REMEDY}"
-        )
+    if len(text) > MAX_CELL // 2:
+        _require_short(text, f"The {name[:80]!r} of row {row + 1:,}")
     if text.startswith("<r>") and text.endswith("</r>"):
         # XlsxWriter would copy such a string into the sheet as XML. In pieces, it is escaped.
         sheet.write_rich_string(row, column, text[:1], text[1:2], text[2:])

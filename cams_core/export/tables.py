@@ -8,7 +8,7 @@ from contextlib import nullcontext
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
@@ -20,7 +20,7 @@ from cams_core.export.delimited import write_delimited
 from cams_core.export.excel import write_excel
 from cams_core.export.files import replacing
 
-Parts = pd.DataFrame | Iterable[pd.DataFrame]
+Parts: TypeAlias = pd.DataFrame | Iterable[pd.DataFrame]
 
 FORMATS = ("csv", "tsv", "xlsx", "jsonl", "json", "parquet")
 _GZIPPED = ("csv.gz", "tsv.gz", "jsonl.gz")

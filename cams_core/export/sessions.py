@@ -1,0 +1,73 @@
+"""Writes a session in each format, for the command line and the download buttons alike."""
+
+import io
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from cams_core.errors import InputError
+from cams_core.export import excel, tables
+from cams_core.export.bundle import write_bundle
+from cams_core.export.earlier import is_earlier_export
+from cams_core.export.files import checked_target, replacing
+from cams_core.export.label_studio import tasks
+from cams_core.export.results import Results, weight_parts
+from cams_core.session.session import Session
+
+FORMATS = (*tables.FORMATS, "zip")
+
+
+def export_to_path(
+    session: Session, path: str | Path, rows: str | None, weights: bool, force: bool
+) -> int:
+    format = tables.format_of(path, tables.FORMATS if weights else FORMATS)
+    if rows not in (None, "all", "labeled"):
+        raise InputError(f"The rows to export are 'all' or 'labeled', not {rows!r}.")
+    if weights and rows == "labeled":
+        raise InputError("The weights are written for every round. Leave out --rows.")
+    target = checked_target(path)
+    # A session does not know the file that it was made from, so any other file might be that one.
+    occupied = target.exists() and target.stat().st_size > 0
+    if occupied and not force and not is_earlier_export(target, format):
+        raise InputError(
+            f"{path} exists and is not an earlier export, so it may be your input. "
+            "Name another file, or replace it with --force."
+        )
+    with replacing(path) as file:
+        return _write(session, file, format, rows, weights)
+
+
+def export_to_bytes(
+    session: Session, format: str, rows: str | None = None, weights: bool = False
+) -> bytes:
+    buffer = io.BytesIO()
+    _write(session, buffer, format, rows, weights)
+    return buffer.getvalue()
+
+
+def require_fit(session: Session, format: str, rows: str | None, weights: bool) -> None:
+    """Raises what writing would, had it got that far. Only Excel has limits."""
+    if format != "xlsx":
+        return
+    state = session.state
+    with state.reading():
+        if weights:
+            excel.require_room(state.played, state.experts)
+        elif rows == "labeled":
+            excel.require_fit(state.items.take(np.array(list(state.log.answers), int)))
+        else:
+            excel.require_room(len(state.items))
+            excel.require_fit(state.items.table(0, len(state.items)))
+
+
+def _write(session: Session, file: IO[bytes], format: str, rows: str | None, weights: bool) -> int:
+    require_fit(session, format, rows, weights)
+    if weights:
+        return tables.write_parts(weight_parts(session), file, format)
+    results = Results(session, rows == "labeled" if rows else format == "json")
+    if format == "json":
+        return tables.write_json_list(tasks(results.parts(), results.stream), file)
+    if format == "zip":
+        return write_bundle(results.parts(), results.stream.media, file)
+    return tables.write_parts(results.parts(), file, format)

@@ -1,0 +1,117 @@
+"""Gives callables, estimators and pipelines one way to be called: on a list of rows."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cams_core.errors import InputError
+from cams_core.models import hub
+from cams_core.models.inputs import Inputs
+from cams_core.reading.names import SHOWN, has_role, listed, name_key
+
+_LISTS = {"texts": "text", "images": "image", "clips": "audio"}
+_FRAMES = ("items", "frame", "df")
+
+
+@dataclass(frozen=True)
+class Caller:
+    call: Callable[[list[int]], Iterable[Any]]  # an output for each of those rows
+    batch_size: int  # unless the user gives one; 1 where a call takes a single item
+    given: str  # what it is called with, in words
+
+
+def caller_of(model: Any, inputs: Inputs, title: str) -> Caller:
+    owner = getattr(model, "__self__", None)
+    if hasattr(owner, "fit") and getattr(model, "__name__", "") == "predict":
+        model = owner
+    if kind := hub.kind_taken(model):
+        inputs.require(kind, title)
+        return _on_contents(partial(hub.run, model), inputs, kind, 16)
+    if inspect.isclass(model) or inspect.iscoroutinefunction(model):
+        what = "a class. Give an instance" if inspect.isclass(model) else "async. Give a plain def"
+        raise InputError(f"The {title} is {what}.")
+    if hasattr(model, "predict"):
+        return _of_estimator(model, inputs, title)
+    if callable(model):
+        return _of_function(model, inputs, title)
+    raise InputError(
+        f"The {title} is a {type(model).__name__}. Give a function or a fitted estimator."
+    )
+
+
+def _of_function(function: Callable[[Any], Any], inputs: Inputs, title: str) -> Caller:
+    """The name of its first parameter says what it wants."""
+    try:
+        wants = next(iter(inspect.signature(function).parameters), "")
+    except (TypeError, ValueError):  # some builtins have no signature
+        wants = ""
+    if wants in _LISTS:
+        inputs.require(_LISTS[wants], title)
+        return _on_contents(function, inputs, _LISTS[wants], 32)
+    if wants in _FRAMES:
+        return Caller(lambda rows: function(inputs.frame.iloc[rows]), 32, "a DataFrame of items")
+    if wants == "rows":
+        return Caller(lambda rows: function(list(map(inputs.item, rows))), 32, "a list of dicts")
+    kind = wants if wants in SHOWN else None if wants in ("item", "row") else inputs.kind
+    if kind is None:
+        return Caller(lambda rows: [function(inputs.item(rows[0]))], 1, "one item as a dict")
+    inputs.require(kind, title)
+    given = f"one item's {kind} (name its parameter `item` for all the columns)"
+    return Caller(lambda rows: [function(inputs.content(kind, rows[0]))], 1, given)
+
+
+def _on_contents(function: Callable[[Any], Any], inputs: Inputs, kind: str, size: int) -> Caller:
+    def call(rows: list[int]) -> Any:
+        return function([inputs.content(kind, row) for row in rows])
+
+    return Caller(call, size, f"a list with each item's {kind}")
+
+
+def _of_estimator(estimator: Any, inputs: Inputs, title: str) -> Caller:
+    def predict(features: Any) -> Any:
+        classes = estimator.predict(features)
+        if title.startswith("policy") or not _gives_probabilities(estimator):
+            return classes
+        columns = pd.Index(estimator.classes_).get_indexer(np.ravel(classes))
+        chances = np.asarray(estimator.predict_proba(features))
+        return zip(classes, chances[np.arange(len(columns)), columns], strict=True)
+
+    if (features := _features(estimator, inputs, title)) is not None:
+        rows_of = features.iloc if isinstance(features, pd.DataFrame) else features
+        return Caller(lambda rows: predict(rows_of[rows]), 1024, "the items' features")
+    return _on_contents(predict, inputs, str(inputs.kind), 1024 if inputs.kind == "text" else 32)
+
+
+def _gives_probabilities(estimator: Any) -> bool:
+    return hasattr(estimator, "predict_proba") and hasattr(estimator, "classes_")
+
+
+def _features(estimator: Any, inputs: Inputs, title: str) -> pd.DataFrame | np.ndarray | None:
+    """The columns that it was fitted on. None for one that was fitted on texts."""
+    frame = inputs.frame
+    context = frame[[name for name in frame if not has_role(name)]]
+    if (names := getattr(estimator, "feature_names_in_", None)) is not None:
+        # A column whose name has a role here is kept as `context_<name>`.
+        columns = {name_key(name).removeprefix("context_"): name for name in context}
+        columns |= {name_key(name): name for name in frame}
+        if missing := [name for name in names if name_key(name) not in columns]:
+            raise InputError(
+                f"The {title} was fitted on columns that the items lack: {listed(missing)}. "
+                f"They have {listed(frame.columns, 20)}. Add or rename those columns."
+            )
+        return frame[[columns[name_key(name)] for name in names]].set_axis(list(names), axis=1)
+    if (count := getattr(estimator, "n_features_in_", None)) is None:
+        return None if inputs.kind else context
+    numbers = context.select_dtypes(["number", "bool"])
+    if numbers.shape[1] != count:
+        raise InputError(
+            f"The {title} was fitted on {count:,} unnamed features, and the items have "
+            f"{numbers.shape[1]:,} numeric columns. Fit it on a DataFrame, leave the other columns "
+            "out (--ignore), or wrap it in a function that prepares its input."
+        )
+    return numbers.to_numpy(float)
