@@ -118,12 +118,12 @@ def _reading(flags: dict[str, Any]) -> dict[str, Any]:
     reading = {"columns": columns, "encoding": flags["encoding"], "sheet": flags["sheet"]}
     if "classes" in flags:
         reading["classes"] = flags["classes"]
-        reading["class_map"] = dict(map(_class_pair, flags["map_class"]))
+        reading["class_map"] = dict(map(class_pair, flags["map_class"]))
         reading["drop_unlisted"] = flags["drop_unlisted"]
     return reading
 
 
-def _class_pair(value: str) -> tuple[str, str]:
+def class_pair(value: str) -> tuple[str, str]:
     # The first `=` that is not part of a class such as `<=50K`.
     cuts = (i for i in range(1, len(value)) if value[i] == "=" and value[i - 1] not in "<>")
     if (cut := next(cuts, None)) is None:

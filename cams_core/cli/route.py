@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from cams_core.cli.input_options import _class_pair, table_options
+from cams_core.cli.input_options import class_pair, table_options
 from cams_core.errors import InputError
 
 
@@ -43,7 +43,7 @@ def command(
     from cams_core.router import Router
     from cams_core.routing import Job
 
-    job = Job(Router.load(router), reading, dict(map(_class_pair, map_class)))
+    job = Job(Router.load(router), reading, dict(map(class_pair, map_class)))
     shards = job.shards(file)
     with ExitStack() as stack:
         doubts = stack.enter_context(

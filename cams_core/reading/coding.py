@@ -36,8 +36,9 @@ def code_experts(
     rows = row_count(named)
     for model in experts.models.values():
         model.show_classes(classes)
-    if "label" in named:
-        classes.see_column("label", named["label"])
+    labels = [named[name] for name in ("label", "source_label") if name in named]
+    for column in labels:
+        classes.see_column("label", column)
     classes.settle()
     columns: dict[str, Any] = {}
     for model in experts.models.values():
@@ -45,7 +46,10 @@ def code_experts(
     models = [model.name for model in experts.models.values()]
     for policy in experts.policies.values():
         columns |= policy.coded(models, rows)
-    truth = classes.code_column("label", named["label"]) if "label" in named else None
+    truth = None
+    for column in labels:  # in an export, the person's labels fill the gaps of the input's truth
+        codes = classes.code_column("label", column)
+        truth = codes if truth is None else np.where(codes == NONE, truth, codes)
     return columns, truth
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from cams_core.reading.media import media_kind
 from cams_core.reading.names import class_key, has_role, is_prediction, name_key, standard_name
 from cams_core.reading.table import TEXT, Column, Named, as_texts
-from cams_core.reading.truth import sounds_like_truth, words
+from cams_core.reading.truth import is_plain_truth, sounds_like_truth, words
 
 SAMPLE = 500
 _ID = re.compile(r"(.* )?(id|uid|uuid|guid|idx)|key|index")
@@ -63,7 +63,7 @@ def guess_roles(columns: Sequence[Column], alone: bool = True) -> dict[str, str]
     keys = {header: Counter(map(class_key, sample)) for header, sample in samples.items()}
     voters = [c for c in columns if standard_name(c.header).startswith(("pred_", "prediction"))]
     truths = [column for column in free if sounds_like_truth(column.header)]
-    give("label", truths if len(truths) == 1 else list(filter(_is_plain_truth, truths)))
+    give("label", truths if len(truths) == 1 else [c for c in truths if is_plain_truth(c.header)])
     if "prediction" not in taken:
         labels = [c for c in columns if guesses.get(c.header, standard_name(c.header)) == "label"]
         for column in _models(free, voters, labels, keys):
@@ -74,12 +74,6 @@ def guess_roles(columns: Sequence[Column], alone: bool = True) -> dict[str, str]
         if model := models.get(name_key(_without(_SCORE, column.header) or "")):
             give(f"conf_{model}", [column])
     return guesses
-
-
-def _is_plain_truth(column: Column) -> bool:
-    """`gold_label`, but not `bert_label`."""
-    rest = _without("labels?", column.header)
-    return rest is None or sounds_like_truth(rest) or words(rest) in ("human", "correct", "manual")
 
 
 def _is_prose(sample: list[str]) -> bool:

@@ -3,8 +3,8 @@
 import pandas as pd
 
 from cams_core.reading.guessing import guess_roles
-from cams_core.reading.names import RESERVED, has_role, name_key, standard_name
-from cams_core.reading.roles import CONTEXT, is_export, is_unnamed
+from cams_core.reading.names import RESERVED, has_role, is_export, name_key, standard_name
+from cams_core.reading.roles import CONTEXT, is_unnamed
 from cams_core.reading.sources import Loaded
 from cams_core.reading.table import as_texts
 

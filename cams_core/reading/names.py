@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from decimal import Decimal
 from functools import lru_cache
 
@@ -21,7 +21,10 @@ RESERVED = (
     "annotator",
     "labeled_at",
     "source_label",
+    "ruled_out",
+    "overall_probability",
 )
+ESCAPED = "cams_escaped"  # an empty column, which marks a CSV file with guarded formulas
 FIXED = ("id", *SHOWN, "label", *RESERVED)
 
 # As programs write a float. `2E1` and `1,000` are left alone: they may be codes.
@@ -67,6 +70,10 @@ def standard_name(header: str) -> str:
 
 def has_role(name: str) -> bool:
     return name in FIXED or name.startswith(PREFIXES)
+
+
+def is_export(names: Collection[str]) -> bool:
+    return "query_probability" in names and "final_prediction" in names
 
 
 def is_prediction(name: str) -> bool:

@@ -111,7 +111,7 @@ def build_stream(
         )
     media = find_media(named, loaded.folders, notes)
     if models or policies:
-        named = _with_outputs(named, models, policies)
+        named = named | _outputs(named, models or {}, policies or {}, media, notes)
     coder = Classes(known, class_map, "drop" if drop_unlisted else "refuse" if known else "add")
     stream = code_stream(named, loaded.source, coder, kept_as_context(columns or {}), notes)
     if not stream.classes:
@@ -136,17 +136,21 @@ def _wide(loaded: Loaded, columns: ColumnMap, notes: list[str]) -> Named:
     return widen(files, notes) if files else {}
 
 
-def _with_outputs(
-    named: Named, models: Mapping[str, Any] | None, policies: Mapping[str, Any] | None
+def _outputs(
+    named: Named,
+    models: Mapping[str, Any],
+    policies: Mapping[str, Any],
+    media: Mapping[str, Reader],
+    notes: list[str],
 ) -> Named:
-    from cams_core.models import apply_models
+    from cams_core.models import apply_models  # it imports this module
 
     frame = _frame(named)
-    applied = apply_models(frame.copy(), models or {}, policies or {})
-    ran = {f"pred_{name}" for name in models or {}} | {f"policy_{name}" for name in policies or {}}
+    applied = apply_models(frame.copy(), models, policies, media=media)
+    notes.extend(applied.attrs.get("warnings", ()))
+    ran = {f"pred_{name}" for name in models} | {f"policy_{name}" for name in policies}
     added = applied[[name for name in applied if name not in frame or name in ran]]
-    outputs = name_columns(table_of_frame(added, "the models' outputs"), {}, [])
-    return named | unpack_outputs(outputs)
+    return unpack_outputs(name_columns(table_of_frame(added, "the models' outputs"), {}, []))
 
 
 def _frame(named: Named) -> pd.DataFrame:
@@ -226,7 +230,7 @@ def read_labels(
 ) -> dict[str, str]:
     """Item id → class, from a table with `id` and `label`. Of an export, the person's labels."""
     loaded = load(source, encoding)
-    named = name_columns(loaded.tables[0][1], {}, [], stated=False)
+    named = name_columns(loaded.tables[0][1], {}, [])
     rest = [name for name in named if name != "id" and not has_role(name)]
     likely = rest if len(named) == 2 else list(filter(sounds_like_truth, rest))
     name = "label" if "label" in named else likely[0] if len(likely) == 1 else None

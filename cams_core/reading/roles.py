@@ -12,6 +12,7 @@ from cams_core.reading import limits
 from cams_core.reading.names import (
     RESERVED,
     has_role,
+    is_export,
     is_prediction,
     listed,
     name_key,
@@ -42,10 +43,6 @@ def is_unnamed(name: str) -> bool:
     return bool(_UNNAMED.fullmatch(name))
 
 
-def is_export(names: Sequence[str]) -> bool:
-    return "query_probability" in names and "final_prediction" in names
-
-
 def context_name(header: str) -> str:
     name = standard_name(header)
     return f"context_{name}" if has_role(name) else name
@@ -55,15 +52,11 @@ def kept_as_context(mapping: ColumnMap) -> set[str]:
     return {context_name(name).casefold() for name, role in mapping.items() if role == CONTEXT}
 
 
-def name_columns(table: Table, mapping: ColumnMap, notes: list[str], stated: bool = True) -> Named:
-    """With `stated`, an export's label is the truth it came with, and not the person's answer."""
+def name_columns(table: Table, mapping: ColumnMap, notes: list[str]) -> Named:
     wanted = {name_key(header): role for header, role in mapping.items()}
     headers = [standard_name(column.header) for column in table.columns]
     if is_export(headers):
-        added: dict[str, str | None] = dict.fromkeys(RESERVED)
-        if stated and "label" not in wanted.values():
-            added |= {"label": None, "source_label": "label"}
-        wanted = added | wanted
+        wanted = {name: None for name in RESERVED if name != "source_label"} | wanted
     present = (wanted.get(name_key(column.header)) for column in table.columns)
     taken = {standard_name(role) for role in present if role and role != CONTEXT}
     named: Named = {}

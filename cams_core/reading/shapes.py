@@ -10,13 +10,15 @@ import numpy as np
 from cams_core.errors import InputError
 from cams_core.reading import limits
 from cams_core.reading.joining import join
-from cams_core.reading.names import RESERVED, SHOWN, is_prediction, name_key, quoted
+from cams_core.reading.names import RESERVED, SHOWN, is_prediction, name_key
+from cams_core.reading.numbers import parse_numbers
 from cams_core.reading.pipelines import unpack_outputs
 from cams_core.reading.roles import has_predictions
 from cams_core.reading.table import Named, row_count, take_rows
-from cams_core.reading.truth import sounds_like_truth
+from cams_core.reading.truth import is_plain_truth, words
 
 CONFIDENCE = ("confidence", "conf", "score", "probability")
+_ANSWER = re.compile(r"(y )?(preds?|predictions?|predicted)( label| class)?")
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|average|mean)\W*", re.IGNORECASE)
 
 
@@ -28,23 +30,27 @@ def widen(files: Sequence[tuple[str, Named]], notes: list[str]) -> Named:
     """`files` pairs each table with its file's path, less the suffix."""
     tables = [_without_total(named, notes) for _, named in files]
     stems = _model_names([path for path, _ in files])
+    by_file = len(tables) > 1
+    tables = [_with_prediction(named, by_file) for named in tables]
     predicted = any(has_predictions(named) or "prediction" in named for named in tables)
     for index, (stem, named) in enumerate(zip(stems, tables, strict=True)):
-        if len(tables) > 1 and _label_is_prediction(stem, named, predicted):
-            if not any(name.casefold() in CONFIDENCE for name in named):
+        if (by_file or "model" in named) and _label_is_prediction(stem, named, predicted):
+            if named.keys() - {"id", "model", "label", "score"} or "score" not in named:
                 notes.append(
-                    f"{named['label'].title} was read as the predictions of a model "
-                    f"{quoted(stem)}. If it is the truth, name the file `labels`."
+                    f"{named['label'].title} was read as predictions. If it is the truth, name "
+                    "the file `labels`."
                 )
-            named = {"prediction" if name == "label" else name: c for name, c in named.items()}
+            named = _renamed(named, {"label": "prediction"})
         if is_long(named):
             named = _from_long(named, notes)
-        elif not has_predictions(named) and ("prediction" in named or len(tables) > 1):
+        elif not has_predictions(named) and ("prediction" in named or by_file):
             named = _of_model(stem, named)
         tables[index] = unpack_outputs(named)
     wide = join(tables, notes)
+    if by_file:
+        _note_gaps(tables, row_count(wide), notes)
     for name in RESERVED:
-        if name in wide:
+        if name in wide and name != "source_label":
             notes.append(
                 f"{wide.pop(name).title} is left out, since exports use that name. "
                 "To keep it, mark it as context (--context)."
@@ -62,13 +68,45 @@ def _model_names(paths: list[str]) -> list[str]:
     ]
 
 
+def _renamed(named: Named, names: dict[str, str]) -> Named:
+    return {names.get(name, name): column for name, column in named.items()}
+
+
+def _with_prediction(named: Named, by_file: bool) -> Named:
+    """Where the file or a `model` column names the model, its answer goes by many names."""
+    answers = [name for name in named if _ANSWER.fullmatch(words(name))]
+    others = [name for name in named if is_prediction(name) and name not in answers]
+    if (by_file or "model" in named) and len(answers) == 1 and not others:
+        return _renamed(named, {answers[0]: "prediction"})
+    return named
+
+
 def _label_is_prediction(stem: str, named: Named, predicted: bool) -> bool:
     """Pipelines and competition entries call their prediction `label`."""
     if "label" not in named or "prediction" in named or has_predictions(named):
         return False
-    others = {name.casefold() for name in named} - {"id", "label"}
-    scored = bool(others.intersection(CONFIDENCE))
-    return not sounds_like_truth(stem) and (scored or not (predicted or others))
+    scored = _confidence(named) is not None
+    bare = not predicted and named.keys() <= {"id", "model", "label"}
+    return ("model" in named or not is_plain_truth(stem)) and (scored or bare)
+
+
+def _confidence(named: Named) -> str | None:
+    """A `score` above 1, such as a review's stars, is context."""
+    for name, column in named.items():
+        if name.casefold() in CONFIDENCE:
+            parsed = parse_numbers(column)
+            if not (parsed.bad or (parsed.values < 0).any() or (parsed.values > 1.001).any()):
+                return name
+    return None
+
+
+def _note_gaps(tables: list[Named], items: int, notes: list[str]) -> None:
+    for named in tables:
+        if has_predictions(named) and "id" in named and (lacking := items - row_count(named)):
+            notes.append(
+                f"{named['id'].places.source} lacks {lacking:,} of the {items:,} ids. If it should "
+                "have them, check that all files spell them alike: 007 is not 7."
+            )
 
 
 def _of_model(model: str, named: Named) -> Named:
@@ -78,9 +116,9 @@ def _of_model(model: str, named: Named) -> Named:
         return named
     renamed = {"prediction": f"pred_{model}"}
     renamed |= {name: f"prob_{model}__{name[5:]}" for name in scored}
-    if confidence := next((name for name in named if name.casefold() in CONFIDENCE), None):
+    if confidence := _confidence(named):
         renamed[confidence] = f"conf_{model}"
-    return {renamed.get(name, name): column for name, column in named.items()}
+    return _renamed(named, renamed)
 
 
 def _from_long(named: Named, notes: list[str]) -> Named:

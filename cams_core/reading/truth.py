@@ -13,7 +13,13 @@ _TRUTH = re.compile(
     r"|(true|correct|actual|human|expected|reference) (class|answer|category|value|y|sentiment)"
 )
 # These also name honest context, such as the target of an opinion.
-_MAYBE_TRUTH = re.compile(r"y|targets?|class|actual|true|answers?|expected|reference|outcome")
+_MAYBE_TRUTH = re.compile(
+    r"(targets?|class|answers?)( (id|index|idx|key|name|text))?"
+    r"|y|actual|true|expected|reference|outcome"
+)
+# Whether a model was right tells the truth as well.
+_VERDICT = re.compile(r"(.* )?(in)?correct( .*)?")
+_OWNERS = ("human", "correct", "manual", "known", "test", "val", "dev", "train", "my", "item")
 _FLAGS = ("yes", "no", "true", "false", "y", "n")
 SAMPLE = 2_000
 ENOUGH = 20  # rows, before a match says more than chance
@@ -25,6 +31,12 @@ def words(name: str) -> str:
 
 def sounds_like_truth(name: str) -> bool:
     return bool(_TRUTH.fullmatch(words(name)) or _MAYBE_TRUTH.fullmatch(words(name)))
+
+
+def is_plain_truth(name: str) -> bool:
+    """`gold` and `gold_label`, but not `bert_label`."""
+    rest = re.sub(r"\blabels?\b", "", words(name)).strip()
+    return sounds_like_truth(name) and (not rest or rest in _OWNERS or sounds_like_truth(rest))
 
 
 def gives_truth_away(
@@ -40,6 +52,8 @@ def gives_truth_away(
     few = len(set(keys)) <= max(2 * len(classes), len(classes) + 5)
     codes = np.array([classes.get(key, NONE) for key in keys])[indices]
     holds_classes = (codes != NONE).mean() >= 0.8
+    if _VERDICT.fullmatch(words(name)) and len(texts) <= 2:
+        return "by its name"
     if _TRUTH.fullmatch(words(name)) and (few or holds_classes):
         return "by its name"
     if _MAYBE_TRUTH.fullmatch(words(name)) and (holds_classes or len(texts) <= len(classes)):

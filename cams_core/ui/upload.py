@@ -120,7 +120,7 @@ def _edit_columns(guess: pd.DataFrame, key: str) -> pd.DataFrame:
                 "column": "Column",
                 "examples": st.column_config.TextColumn("Examples", width="medium"),
                 "role": st.column_config.SelectboxColumn(
-                    "Holds (click to change)", options=CHOICES, required=True, width="medium"
+                    "Holds (double-click to change)", options=CHOICES, required=True, width="medium"
                 ),
                 "name": st.column_config.TextColumn("Model or policy"),
             },
@@ -173,7 +173,10 @@ def _edit_names(stream: Stream, key: str) -> dict[str, str | None]:
         pd.DataFrame({"old": names, "new": names}),
         hide_index=True,
         disabled=["old"],
-        column_config={"old": "In the file", "new": "Read as (click to change; empty: no answer)"},
+        column_config={
+            "old": "In the file",
+            "new": "Read as (double-click to change; empty: no answer)",
+        },
         height=min(len(names), 5) * 35 + 38,
         key=f"{key}_names",
     )

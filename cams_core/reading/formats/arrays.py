@@ -12,11 +12,14 @@ from cams_core.reading import limits
 from cams_core.reading.files import File, unreadable
 from cams_core.reading.formats.how import How
 from cams_core.reading.table import Places, Table, column_of_array
+from cams_core.reading.truth import is_plain_truth
 from cams_core.strategies.arrays import softmax
 
 
 def read(file: File, how: How) -> Iterator[Table]:
     array, notes = _load(file), list[str]()
+    if array.ndim == 2 and is_plain_truth(file.stem):
+        array = _labels(array)
     if array.ndim == 1 or (array.ndim == 2 and array.shape[1] == 1):
         named = {"label": array.ravel()}
     elif array.ndim == 3:
@@ -30,9 +33,22 @@ def read(file: File, how: How) -> Iterator[Table]:
         named = {f"prob_{file.stem}__{code}": cells for code, cells in enumerate(scores.T)}
     else:
         named = {f"pred_model_{model}": cells for model, cells in enumerate(array.T, 1)}
+        if array.shape[1] > array.shape[0]:
+            notes.append(
+                f"{file.name} was read as {array.shape[0]:,} items × {array.shape[1]:,} models. "
+                "If it is the other way round, save its transpose."
+            )
     places = Places.counted(file.name, "item", array.shape[array.ndim == 3])
     columns = [column_of_array(name, pa.array(cells), places) for name, cells in named.items()]
     yield Table(columns, places, notes)
+
+
+def _labels(array: np.ndarray) -> np.ndarray:
+    """Labels may be saved as one row, or one-hot."""
+    if 1 in array.shape:
+        return array.ravel()
+    one_hot = np.isin(array, (0, 1)).all() and (array.sum(axis=1) == 1).all()
+    return array.argmax(axis=1) if one_hot else array
 
 
 def _load(file: File) -> np.ndarray:

@@ -23,13 +23,12 @@ from cams_core.reading.files import File
 from cams_core.reading.formats.header import HEAD_ROWS, find_header
 from cams_core.reading.formats.how import How
 from cams_core.reading.formats.text import Text, open_text
-from cams_core.reading.names import standard_name
+from cams_core.reading.names import ESCAPED, is_export, standard_name
 from cams_core.reading.table import TEXT, Column, Places, Table, column_of_values, whole
 
 BLOCK = 2**22
 SNIFFED = 2**13
 SEPARATORS = [",", ";", "\t", "|"]
-EXPORT = {"query_probability", "final_prediction"}
 # An export puts an apostrophe before what a spreadsheet would run as a formula.
 GUARDED = r"^'('*[=+\-@\t\r])"
 
@@ -48,7 +47,8 @@ def read(file: File, how: How) -> Iterator[Table]:
     with open_text(file, how) as text:
         head = list(islice(iter(text.line, ""), HEAD_ROWS))
         dialect, done = _read_header(head, text)
-        exported = set(map(standard_name, dialect.header)) >= EXPORT
+        names = set(map(standard_name, dialect.header))
+        exported = is_export(names) or ESCAPED in names
         block, notes = "".join(head[done:]) + text.block(BLOCK), text.notes
         while True:
             block = _close_quote(block, text)
@@ -64,6 +64,7 @@ def _read_header(head: list[str], text: Text) -> tuple[Dialect, int]:
     """Also gives the number of lines up to the header's end."""
     source = text.file.name
     sample = "".join(head)[:SNIFFED].replace("\0", "")
+    sample = sample.rpartition("\n")[0] or sample
     if sample.startswith(("PK\x03\x04", "PAR1", "\x1f")):
         raise InputError(f"{source} is not a text file. Give it the suffix of its real format.")
     sniffed = clevercsv.Detector().detect(sample, delimiters=SEPARATORS)
@@ -98,9 +99,21 @@ def _well_quoted(content: bytes, separator: str) -> bool:
     return bool(pc.match_substring_regex(pa.array([content], pa.large_binary()), pattern)[0])
 
 
+def _is_bare(block: str, dialect: Dialect) -> bool:
+    """Many programs write TSV with no quoting at all, so that a quote is an ordinary letter."""
+    if dialect.separator != "\t" or '"' not in block:
+        return False
+    if not _well_quoted(block.encode(), "\t"):
+        return True
+    # Two stray quotes can pair up around whole rows.
+    lines = block.strip("\r\n").split("\n")
+    all_full = all(line.count("\t") == len(dialect.header) - 1 for line in lines)
+    return all_full and any(line.count('"') % 2 for line in lines)
+
+
 def _parse_regular(block: str, dialect: Dialect, done: int) -> tuple[Table, int] | None:
     content, has_quotes = block.encode(), '"' in block
-    if dialect.padded or len(dialect.header) == 1:
+    if dialect.padded or len(dialect.header) == 1 or _is_bare(block, dialect):
         return None
     if has_quotes and not _well_quoted(content, dialect.separator):
         return None
@@ -133,13 +146,11 @@ def _parse_regular(block: str, dialect: Dialect, done: int) -> tuple[Table, int]
 
 def _parse_any(block: str, dialect: Dialect, done: int, text: Text) -> tuple[Table, int]:
     lines = io.StringIO(block, newline="").readlines()
-    # Many programs write TSV with no quoting at all, so that a quote is an ordinary letter.
-    bare = dialect.separator == "\t" and not _well_quoted(block.encode(), "\t")
     reader = csv.reader(
         chain(lines, iter(text.line, "")),
         delimiter=dialect.separator,
         skipinitialspace=dialect.padded,
-        quoting=csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL,
+        quoting=csv.QUOTE_NONE if _is_bare(block, dialect) else csv.QUOTE_MINIMAL,
         strict=True,
     )
     rows, numbers = [], []
@@ -170,8 +181,8 @@ def _fitted(row: list[str], dialect: Dialect, number: int) -> list[str]:
             else "Add the missing cells (they may be empty), or remove the line."
         )
         raise InputError(
-            f"{dialect.source}, line {number}: this row has {len(row)} cells, but the header has "
-            f"{width}. {remedy}"
+            f"{dialect.source}, line {number}: split at {dialect.separator!r}, this row has "
+            f"{len(row)} cell(s), but the header has {width}. {remedy}"
         )
     return row + [""] * (width - len(row))
 
@@ -196,5 +207,6 @@ def _unguarded(table: Table) -> Table:
             column.places,
         )
         for column in table.columns
+        if column.header != ESCAPED
     ]
     return Table(columns, table.places)

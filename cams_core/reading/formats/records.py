@@ -117,7 +117,7 @@ def _flat(value: Any, places: Places, row: int) -> Mapping[str, Any]:
         return {**shown, **value, "prediction": output}
     if label_studio.is_task(value):
         return label_studio.flatten(value, places.at(row))
-    if isinstance(value.get("predictions"), dict):
+    if isinstance(value.get("predictions"), dict) and "label" not in value["predictions"]:
         by_model = value.pop("predictions")
         return value | {f"pred_{model}": output for model, output in by_model.items()}
     return value

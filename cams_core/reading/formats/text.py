@@ -1,6 +1,7 @@
 """Bytes to lines of text."""
 
 import io
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,8 +12,9 @@ from cams_core.errors import InputError
 from cams_core.reading import limits
 from cams_core.reading.files import File
 from cams_core.reading.formats.how import How
+from cams_core.reading.names import listed
 
-SAMPLE_BYTES = 2**17
+SAMPLE_BYTES = 2**13
 
 
 @dataclass
@@ -44,13 +46,8 @@ class Text:
 
 @contextmanager
 def open_text(file: File, how: How) -> Iterator[Text]:
-    encoding = how.encoding or _detect(file, how)
-    notes = []
-    if not how.encoding and not encoding.lower().startswith(("utf", "ascii")):
-        notes.append(
-            f"{file.name} is not UTF-8 and was read as {encoding}. "
-            "If letters look wrong, give its encoding (--encoding)."
-        )
+    notes: list[str] = []
+    encoding = how.encoding or _detect(file, how, notes)
     with file.open() as (raw, position):
         try:
             stream = io.TextIOWrapper(raw, encoding, newline="")
@@ -67,12 +64,18 @@ def open_text(file: File, how: How) -> Iterator[Text]:
             ) from None
 
 
-def _detect(file: File, how: How) -> str:
-    detected = chardet.detect(
-        _sample(file, how),
-        encoding_era=chardet.EncodingEra.MODERN_WEB,
-    )
-    return detected["encoding"] or "utf-8"
+def _detect(file: File, how: How, notes: list[str]) -> str:
+    sample = _sample(file, how)
+    detected = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB)
+    encoding = detected["encoding"] or "utf-8"
+    if not encoding.lower().startswith(("utf", "ascii")):
+        words = re.findall(r"\w{0,12}[^\0-\x7f]\w{0,12}", sample.decode(encoding, "ignore"))
+        notes.append(
+            f"{file.name} is not UTF-8 and was read as {encoding}, which gives "
+            f"{listed(list(dict.fromkeys(words))[:3])}. If that looks wrong, give its encoding "
+            "(--encoding)."
+        )
+    return encoding
 
 
 def _sample(file: File, how: How) -> bytes:
@@ -82,7 +85,7 @@ def _sample(file: File, how: How) -> bytes:
         while chunk and chunk.isascii():
             how.check_size(file.name, stream.tell())
             chunk = stream.read(SAMPLE_BYTES)
-        return chunk + stream.read(SAMPLE_BYTES // 4) if chunk else first
+        return chunk + stream.read(SAMPLE_BYTES * 16) if chunk else first
 
 
 def _bad_line(file: File, encoding: str) -> int:
