@@ -68,3 +68,12 @@ class Server:
     def __exit__(self, *_):
         self.kill()
         self._log.close()
+
+
+def next_item(page, after=None):
+    """Waits until the labeling page takes keys for another round than `after`, and gives it."""
+    ready = """(after) => {
+        const shown = document.querySelector(".cams-desk")?.dataset;
+        return shown && "ready" in shown && shown.round !== after && [shown.round];
+    }"""
+    return page.wait_for_function(ready, arg=after).json_value()[0]

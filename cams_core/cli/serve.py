@@ -9,12 +9,20 @@ from cams_core.cli.options import db_option
 @click.option("--host", default="127.0.0.1", help="Any other address needs a user.")
 @click.option("--port", type=click.IntRange(1, 65535), help="Default: the first free from 8501.")
 @click.option("--no-browser", is_flag=True, help="Do not open a browser.")
+@click.option(
+    "--url",
+    envvar="CAMS_URL",
+    show_envvar=True,
+    help="Where people open the app, if behind a proxy or under a name.",
+)
 @db_option
-def command(host: str, port: int | None, no_browser: bool, db: Path | None) -> None:
+def command(
+    host: str, port: int | None, no_browser: bool, url: str | None, db: Path | None
+) -> None:
     """Open the app."""
     from cams_core.store.database import Database
     from cams_core.ui.server import serve
 
     store_path = Database(db).path
     click.echo(f"Store: {store_path}")
-    serve(store_path, host, port, browser=not no_browser)
+    serve(store_path, host, port, browser=not no_browser, url=url)

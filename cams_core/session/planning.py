@@ -1,6 +1,7 @@
 """Works out the next rounds without touching the store, so that no lock waits on a strategy."""
 
 from dataclasses import dataclass, field, replace
+from threading import Event
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from cams_core.session.items import Items
 from cams_core.session.learner import Learner, stated_horizon
 from cams_core.session.log import Answer
 from cams_core.session.state import State
-from cams_core.settings import RATE_ITEMS
+from cams_core.settings import LARGEST_NUMBER, RATE_ITEMS
 from cams_core.store.journal import QueryRecord
 from cams_core.store.sessions import Definition
 from cams_core.store.stretches import ROUND, Stretch, mark_type
@@ -24,6 +25,7 @@ _MARKS = 200  # evenly spread chart points, beside the two ends of each stretch
 class Situation:
     """All that the next rounds depend on. Equal situations have equal plans."""
 
+    seed: int
     sweep: int
     start: int
     stop: int
@@ -59,7 +61,11 @@ def situation(state: State) -> Situation | None:
         return None
     answers = list(log.answers.values())
     asked = (query.position for query in log.open.values())
+    # Known labels often come from a run with the same seed. The same draws would hit just those
+    # items again, which the strategy has learned, and flatter the estimate.
+    known = sum(answer.query is None for answer in answers)
     return Situation(
+        seed=state.settings.seed + known * 2 * LARGEST_NUMBER,
         sweep=sweep,
         start=start,
         stop=stop,
@@ -82,6 +88,7 @@ def plan(
     rounds: int,
     *,
     queue: bool = False,
+    dropped: Event | None = None,
 ) -> Plan:
     """At most `rounds` rounds, up to the first query. With `queue`, queries do not stop play."""
     strategy = learner.after(now.answers)
@@ -91,7 +98,7 @@ def plan(
         stop = min(stop, max(1 << now.start.bit_length(), engine.SMALLEST_BLOCK))
     taken = np.array(sorted(now.taken), int)
     at = now
-    while at.start < stop and (queue or not queries):
+    while at.start < stop and (queue or not queries) and not (dropped and dropped.is_set()):
         moment = _moment(definition, at)
         end = min(stop, at.start + at.block, _same_moment_until(definition, moment))
         positions = np.arange(at.start, end)
@@ -122,9 +129,7 @@ def _moment(definition: Definition, at: Situation) -> Moment:
         budget += int(settings.earned(horizon))
     while horizon <= at.start:
         horizon *= 2
-    return Moment(
-        at.start, at.spent, budget, horizon, at.classes, settings.seed, at.sweep, at.carry
-    )
+    return Moment(at.start, at.spent, budget, horizon, at.classes, at.seed, at.sweep, at.carry)
 
 
 def _same_moment_until(definition: Definition, moment: Moment) -> int:

@@ -9,6 +9,7 @@ import pandas as pd
 from cams_core.errors import InputError
 from cams_core.evidence import Evidence
 from cams_core.session import labels, live, planning, playing, queries, views
+from cams_core.session.lookahead import Lookahead
 from cams_core.session.queries import Query
 from cams_core.session.replay import Replay, Replayer
 from cams_core.session.state import State
@@ -33,6 +34,7 @@ class Session:
     def __init__(self, database: Database, session_id: int) -> None:
         self.state = State(database, session_id)
         self._replayer = Replayer(self.state)
+        self._lookahead = Lookahead(self.state)
 
     def ask(
         self,
@@ -55,7 +57,7 @@ class Session:
                     if found[1] - time.time() > lease_seconds / 2:
                         return queries.describe(state, found[0], annotator)
                 elif piece > 0 and (now := playing.playable(state)):
-                    plan = playing.make_plan(state, now, piece)
+                    plan = self._lookahead.take(now, left) or playing.make_plan(state, now, piece)
                 else:
                     return None
             with state.writing():
@@ -66,6 +68,12 @@ class Session:
                     left -= playing.commit(state, plan)
                 if query := queries.claim(state, annotator, lease_seconds):
                     return query
+
+    def look_ahead(self, query: Query) -> None:
+        """Use the time that a person takes over this query to make the next `ask` quicker."""
+        with self.state.reading():
+            if record := self.state.log.open.get(query.id):
+                self._lookahead.start(record, query.right_wrong)
 
     def tell(self, query: Query, label: object = None, *, correct: bool | None = None) -> None:
         """Answer with a class, which may be new, or with whether the prediction is right."""

@@ -32,8 +32,8 @@ class Event(NamedTuple):
     position: int | None = None
     label: str | None = None
     amount: int | None = None
-    at: float = 0.0  # this and `id` are given by the store
-    id: int = 0
+    at: float = 0.0  # when it is stored, unless given
+    id: int = 0  # given by the store
 
 
 class Lease(NamedTuple):
@@ -47,7 +47,7 @@ def append_query(database: Database, session_id: int, query: QueryRecord) -> Non
 
 def append_events(database: Database, session_id: int, events: Iterable[Event]) -> None:
     now = time.time()
-    rows = [(session_id, *event[:-2], now) for event in events]
+    rows = [(session_id, *event[:-2], event.at or now) for event in events]
     _append(database, "events", Event._fields[:-1], rows)
 
 

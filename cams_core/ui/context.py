@@ -1,21 +1,11 @@
-"""What every page starts from: the store, and the session named in the address."""
+"""The session that a page is about, as named in the address."""
 
 import streamlit as st
 
-from cams_core.session.catalog import Store
 from cams_core.session.session import Session
-from cams_core.store.database import default_path
+from cams_core.ui.store import current_store
 from cams_core.ui.text import literal
 from cams_core.ui.viewer import viewer
-
-
-@st.cache_resource(show_spinner=False)
-def _store(path: str) -> Store:
-    return Store(path)
-
-
-def current_store() -> Store:
-    return _store(str(default_path()))
 
 
 def choose_session() -> Session:

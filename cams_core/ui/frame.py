@@ -12,7 +12,8 @@ _STYLE = "<style>[data-testid=stMainBlockContainer] {padding: 4.25rem 2rem 0.5re
 
 
 def set_up_page() -> None:
-    st.set_page_config(page_title="CAMS", page_icon=":material/rule:", layout="wide")
+    # A Material icon here would be fetched from the internet.
+    st.set_page_config(page_title="CAMS", page_icon="🎯", layout="wide")
     st.html(_STYLE)
 
 

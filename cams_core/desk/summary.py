@@ -1,0 +1,61 @@
+"""What a finished session has learned, in plain words."""
+
+from cams_core.session.session import Session
+
+NEARLY_EVERY_ROUND = 0.995
+
+
+def summary(session: Session, with_truth: bool) -> dict[str, object]:
+    status = session.status()
+    used = f"{status.labels_used:,} of {status.budget:,} labels"
+    spent = status.labels_used >= status.budget
+    title = "The budget is spent" if spent else "The stream has ended"
+    lines = [f"All {status.rounds:,} items have a prediction, from {used}."]
+    if status.labels_used or status.known_labels:
+        lines += [_leader(session), _best_model(session), _estimate(session)]
+    if with_truth:
+        lines.append(_true_loss(session))
+    return {"title": title, "lines": [line for line in lines if line]}
+
+
+def _leader(session: Session) -> str:
+    with session.state.reading():
+        layout, weights = session.state.layout, session.state.history().marks["weights"][-1]
+    leader = int(weights.argmax())
+    kind = "policy" if leader < len(layout.policies) else "model"
+    if (weights == weights[leader]).sum() > 1:
+        return f"Several experts share the lead, with {weights[leader]:.0%} of the weight each."
+    name = layout.experts[leader]
+    return f"It trusts the {kind} “{name}” most, with {weights[leader]:.0%} of the weight."
+
+
+def _best_model(session: Session) -> str:
+    best = session.leaderboard().iloc[0]
+    return (
+        f"The best single model is probably “{best['model']}” (a {best['p_best']:.0%} chance), "
+        f"with an accuracy of {best['low']:.0%} to {best['high']:.0%}."
+    )
+
+
+def _estimate(session: Session) -> str:
+    estimate = session.estimate()
+    if not estimate.covers:
+        return ""
+    scope = "the predictions"
+    if estimate.covers < NEARLY_EVERY_ROUND:
+        scope = f"the rounds that it could ask about ({estimate.covers:.0%} of all)"
+    return (
+        f"By the labels, about {estimate.loss:.1%} of {scope} were wrong "
+        f"(95% interval {estimate.low:.1%} to {estimate.high:.1%})."
+    )
+
+
+def _true_loss(session: Session) -> str:
+    with session.state.reading():
+        last = session.state.history().marks[-1]
+    if not last["judged"]:
+        return ""
+    share = last["mistakes"] / last["judged"]
+    return (
+        f"By the file's own label column, {share:.1%} of {last['judged']:,} predictions were wrong."
+    )

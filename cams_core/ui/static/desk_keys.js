@@ -1,0 +1,99 @@
+// The keyboard, and the box that finds a class by typing.
+
+const MATCHES_SHOWN = 8;
+
+function onKey(desk, event) {
+  const { target, key } = event;
+  const typing = target.matches?.("input:not([type=checkbox]), textarea, select, [contenteditable]");
+  const undo = (event.ctrlKey || event.metaKey) && key.toLowerCase() === "z";
+  if (typing || event.altKey || event.isComposing || ((event.ctrlKey || event.metaKey) && !undo)) return;
+  // Someone who has tabbed to a control means these keys for that control.
+  if (desk.tabbed && target !== document.body && (key === "Enter" || key === " ")) return;
+  const act = undo ? () => desk.undo(event) : actionFor(desk, event);
+  if (!act) return;
+  if (act !== desk.finder.start) event.preventDefault();
+  event.stopPropagation();
+  if (!event.repeat) act(event);
+}
+
+function actionFor(desk, event) {
+  const { key, code } = event;
+  const { view } = desk;
+  if (key === "ArrowLeft") return () => desk.undo(event);
+  if (key === " ") return () => desk.setPace(desk.pace === "play" ? "pause" : "play");
+  if (view.stage !== "query") return key === "ArrowRight" ? () => desk.step() : null;
+  if (key === "ArrowRight") return () => desk.answer({}, event);
+  const offered = choices(desk);
+  // The digit row of an AZERTY keyboard types other signs, so the key's place counts too.
+  const digit = /^\d$/.test(key) ? key : /^Digit(\d)$/.exec(code)?.[1];
+  const chosen = key === "Enter" ? offered.find((each) => each.predicted)
+    : offered.find((each) => each.key === (digit ?? key.toUpperCase()));
+  if (chosen) return () => desk.answer(chosen.answer, event);
+  if (desk.asksRightWrong) return null;
+  const keyed = digit && view.classes.find((each) => each.key === digit);
+  if (keyed) return () => desk.answer({ label: keyed.name }, event);
+  return /^\p{L}$/u.test(key) ? desk.finder.start : null;
+}
+
+const folded = (text) => text.toLowerCase().replace(/[\s_-]+/g, " ").trim();
+
+/** Exact first, then those that start so, then those that hold every word. Last, a new class. */
+function matches(classes, typed) {
+  const wanted = folded(typed);
+  const words = wanted.split(" ");
+  const rank = (name) => (name === typed ? 0 : folded(name) === wanted ? 1 : folded(name).startsWith(wanted) ? 2 : 3);
+  const found = classes.map((each) => each.name)
+    .filter((name) => words.every((word) => folded(name).includes(word)))
+    .sort((one, other) => rank(one) - rank(other))
+    .slice(0, MATCHES_SHOWN).map((name) => ({ name }));
+  const exists = classes.some((each) => each.name.toLowerCase() === typed.toLowerCase());
+  return exists ? found : [...found, { name: typed, isNew: true }];
+}
+
+class Finder {
+  constructor(desk) {
+    this.desk = desk;
+    this.input = el("input", {
+      type: "text", autocomplete: "off", spellcheck: false, ariaLabel: "Find or add a class",
+      oninput: () => this.search(), onkeydown: (event) => this.onKey(event),
+      onblur: () => this.list.replaceChildren(), onfocus: () => this.search(),
+    });
+    this.list = el("div", { className: "cams-matches", role: "listbox" });
+    this.node = box("cams-finder", this.input, this.list);
+    this.start = () => this.input.focus();
+    this.found = [];
+  }
+
+  reset() {
+    this.input.value = "";
+    this.input.blur();
+  }
+
+  search() {
+    const typed = this.input.value.trim();
+    this.found = typed ? matches(this.desk.view.classes, typed) : [];
+    // A slip of the finger must not add a class, so a new one is never chosen beforehand.
+    this.highlight(this.found[0]?.isNew ? -1 : 0);
+  }
+
+  highlight(index) {
+    this.index = index;
+    this.list.replaceChildren(...this.found.map(({ name, isNew }, at) =>
+      el("div", {
+        role: "option", ariaSelected: String(at === index),
+        onmousedown: (event) => { event.preventDefault(); this.desk.answer({ label: name }, event); },
+      }, isNew ? `Add “${name}” as a new class` : name)));
+  }
+
+  onKey(event) {
+    const { key } = event;
+    if (event.isComposing || !["Enter", "Escape", "ArrowDown", "ArrowUp"].includes(key)) return;
+    event.preventDefault();
+    const size = this.found.length;
+    if (key === "Escape" || !size) this.reset();
+    else if (key !== "Enter") this.highlight((this.index + (key === "ArrowDown" ? 1 : size - 1)) % size);
+    else if (event.repeat) return;
+    else if (this.index < 0) this.highlight(0);
+    else this.desk.answer({ label: this.found[this.index].name }, event);
+  }
+}
