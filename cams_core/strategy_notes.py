@@ -1,9 +1,12 @@
-"""What a strategy has to say about a simulation, beside its loss: a bound, or a warning."""
+"""What a strategy has to say about a run, beside its loss: a bound, or a warning."""
 
 from collections.abc import Callable
 
 import numpy as np
 
+from cams_core.engine import sample_positions
+from cams_core.evidence import Evidence
+from cams_core.session.session import Session
 from cams_core.simulation import Result
 from cams_core.strategies.aal import disagreement_coefficient
 from cams_core.strategies.arrays import NONE, Codes
@@ -16,27 +19,46 @@ def notes(strategy: str, result: Result) -> list[str]:
     return _NOTES[strategy](result) if strategy in _NOTES else []
 
 
-def _erm(result: Result) -> list[str]:
-    if not result.feedback:
-        return ["No label was drawn, so there is no bound on the error. Raise the budget."]
-    erm = ErmSelector(result.setup)
-    for answer in result.feedback:
+def session_notes(session: Session) -> list[str]:
+    """The same for a session, from its paid labels and a sample of its items."""
+    strategy = session.status().strategy
+    if strategy not in _NOTES:
+        return []
+    evidence = session.evidence()
+    if strategy == "erm":
+        return _erm(evidence)
+    if not evidence.feedback:
+        return []
+    best = int(np.sum([answer.losses for answer in evidence.feedback], axis=0).argmin())
+    votes = evidence.layout.to_batch(evidence.rows_at(sample_positions(evidence.items))).votes
+    return [_coefficient(votes, best, f"the leader, {evidence.layout.models[best]}")]
+
+
+def _erm(evidence: Evidence) -> list[str]:
+    if not evidence.feedback:
+        return ["There is no label, so there is no bound on the error."]
+    erm = ErmSelector(evidence.setup)
+    for answer in evidence.feedback:
         erm.learn(answer)
     best = int(erm.scores().argmin())
     return [
-        f"ERM picks {result.stream.models[best]}: error {erm.errors()[best]:.3f} "
+        f"ERM picks {evidence.layout.models[best]}: error {erm.errors()[best]:.3f} "
         f"± {erm.bounds()[best]:.3f} on {erm.labels} labels, with probability "
-        f"{1 - result.setup.delta:.4g} if the items come in random order."
+        f"{1 - evidence.setup.delta:.4g} if the items come in random order."
     ]
 
 
 def _aal(result: Result) -> list[str]:
     votes, known = _votes(result), result.truth != NONE
     best = int((votes[known] != result.truth[known, None]).sum(axis=0).argmin())
-    return [
-        f"The disagreement coefficient is {disagreement_coefficient(votes, best):.2f}, around the "
-        f"best model, {result.stream.models[best]}. The labels needed grow in proportion to it."
-    ]
+    return [_coefficient(votes, best, f"the best model, {result.stream.models[best]}")]
+
+
+def _coefficient(votes: Codes, best: int, name: str) -> str:
+    return (
+        f"The disagreement coefficient is {disagreement_coefficient(votes, best):.2f}, around "
+        f"{name}. The bound on the labels needed is in proportion to it."
+    )
 
 
 def _ms_active(result: Result) -> list[str]:
@@ -67,7 +89,7 @@ def _votes(result: Result) -> Codes:
 
 
 _NOTES: dict[str, Callable[[Result], list[str]]] = {
-    "erm": _erm,
+    "erm": lambda result: _erm(result.evidence()),
     "aal": _aal,
     "aal-round-robin": _aal,
     "ms-active": _ms_active,

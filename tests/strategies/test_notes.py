@@ -1,6 +1,7 @@
 from cams_core.simulation import simulate
-from cams_core.strategy_notes import notes
+from cams_core.strategy_notes import notes, session_notes
 from tests.strategies.built import build, independent
+from tests.streams import answer, truth_of
 
 VOTES = [[0, 1, 0], [0, 0, 1], [0, 0, 0], [0, 0, 0]] * 25
 
@@ -32,3 +33,12 @@ def test_ms_active_warns_only_without_a_perfect_model():
     assert "Warning" not in said("ms-active", perfect, budget=1)
     assert "none survived" in said("ms-active", build([[0, 1]] * 9, [2] * 8 + [0]))
     assert "errs on more than ε" in said("ms-active", independent([0.3, 0.3], 300))
+
+
+def test_a_session_has_notes_too(store):
+    stream = build(VOTES, [0] * 100)
+    for name, words in [("erm", "m0: error 0.000 ± "), ("aal", "is 2.00, around the leader, m0")]:
+        session = store.create(name, stream, name, budget=10)
+        assert words not in " ".join(session_notes(session))
+        answer(session, truth_of(stream))
+        assert words in session_notes(session)[0]
