@@ -1,0 +1,169 @@
+"""Any played round opened up, and the session's patterns."""
+
+import streamlit as st
+
+from cams_core.figures import inspection as figures
+from cams_core.figures.style import expert_colours
+from cams_core.inspection import influence, patterns
+from cams_core.inspection.one_round import labeled_rounds
+from cams_core.session.session import Session
+from cams_core.strategies import registry
+from cams_core.strategy_notes import session_notes
+from cams_core.ui.columns import share_bar
+from cams_core.ui.context import choose_session
+from cams_core.ui.round_view import show_round
+from cams_core.ui.text import literal
+
+TABS = ["This round", "Weights over time", "Followed by context", "Agreement", "Labels to check"]
+SHOWN_LABELS = 50
+PLOT = {"displayModeBar": False}
+
+cached = st.cache_data(
+    max_entries=8, show_spinner="Working it out…", hash_funcs={Session: patterns.version}
+)
+sample_played = cached(patterns.sample_played)
+notes = cached(session_notes)
+influential_labels = cached(influence.influential_labels)
+
+
+def go_to(number: int) -> None:
+    st.session_state["inspected"][st.session_state["session_name"]] = number
+
+
+def follow(widget: str) -> None:
+    go_to(st.session_state[widget] or 1)
+
+
+def choose_round(session: Session, name: str, played: int) -> int:
+    labeled = labeled_rounds(session)
+    remembered = st.session_state.setdefault("inspected", {})
+    number = min(remembered.setdefault(name, labeled[-1] if labeled else played), played)
+    st.session_state["round_slider"] = st.session_state["round_number"] = number
+    earlier = max((each for each in labeled if each < number), default=None)
+    later = min((each for each in labeled if each > number), default=None)
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+        if played > 1:
+            st.slider(
+                "Round", 1, played, key="round_slider", on_change=follow, args=["round_slider"]
+            )
+        st.number_input(
+            "Go to round",
+            1,
+            played,
+            key="round_number",
+            on_change=follow,
+            args=["round_number"],
+            width=170,
+        )
+        st.button("Previous label", on_click=go_to, args=[earlier], disabled=earlier is None)
+        st.button("Next label", on_click=go_to, args=[later], disabled=later is None)
+    return int(number)
+
+
+def show_weights(session: Session, number: int) -> None:
+    weights = patterns.weights_over_time(session)
+    st.caption(
+        f"The {len(weights)} heaviest experts; the orange line is round {number:,}. An expert is "
+        "one of your policies, or always following one model. The axis is stretched where labels "
+        "came, because that is where weights move."
+    )
+    st.plotly_chart(figures.draw_weights(weights, number), config=PLOT)
+
+
+def basis(played: patterns.Played) -> str:
+    if len(played.followed) == played.rounds:
+        return f"From all {played.rounds:,} played rounds."
+    return f"From {len(played.followed):,} of the {played.rounds:,} played rounds, evenly spread."
+
+
+def show_contexts(session: Session) -> None:
+    played = sample_played(session)
+    context = st.selectbox("Group the rounds by", played.contexts.columns, width=320)
+    counts = patterns.followed_by_context(played, context)
+    if counts.empty:
+        st.info("No played round has both a value here and a model that answered.")
+        return
+    st.caption(f"Which model the strategy followed in each group. {basis(played)}")
+    st.plotly_chart(figures.draw_followed(counts, expert_colours(played.layout)), config=PLOT)
+
+
+def show_agreement(session: Session) -> None:
+    played = sample_played(session)
+    shares = patterns.agreement(played)
+    some = len(shares) < len(played.layout.models)
+    st.caption(
+        "How often two models give the same answer, where both answer. Models that nearly always "
+        f"agree add little to each other. {basis(played)}"
+        + (f" Only the {len(shares)} models followed most are shown." if some else "")
+    )
+    st.plotly_chart(figures.draw_agreement(shares), config=PLOT)
+
+
+def show_influence(session: Session, name: str, answers: int) -> None:
+    labels = influential_labels(session).head(SHOWN_LABELS)
+    if labels.empty:
+        st.info("No label has moved the weights yet.")
+        return
+    some = f" Only the first {influence.MOST_LABELS:,} answers are ranked."
+    st.caption(
+        "The labels that moved the weights most. A slip in one of these does the most harm, above "
+        "all where little weight backed it. Tick a row to open its round."
+        + (some if answers > influence.MOST_LABELS else "")
+    )
+
+    def open_round() -> None:
+        for row in st.session_state["influential"].selection.rows:
+            go_to(int(labels["round"][row]))
+            st.session_state["inspect_tab"] = TABS[0]
+
+    st.dataframe(
+        labels.fillna({"label": "(marked wrong)"}),
+        key="influential",
+        on_select=open_round,
+        selection_mode="single-row",
+        hide_index=True,
+        column_config={
+            "round": "Round",
+            "item_id": "Item",
+            "label": "Label",
+            "moved": share_bar("Weight moved"),
+            "backing": share_bar("Weight that backed the label"),
+            "gained": "Gained most",
+            "lost": "Lost most",
+        },
+    )
+    st.page_link(
+        "pages/history.py",
+        label="Correct a label on the History page",
+        icon=":material/edit:",
+        query_params={"session": name},
+    )
+
+
+def main() -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        session = choose_session()
+        status = session.status()
+        summary = literal(registry.find(status.strategy).summary)
+        st.caption(" ".join([f"**{status.strategy}**: {summary}", *map(literal, notes(session))]))
+    if not status.rounds:
+        st.info("No round has been played yet, so there is nothing to inspect.")
+        st.page_link(
+            "pages/label.py", label="Start labeling", query_params={"session": status.name}
+        )
+        return
+    number = choose_round(session, status.name, status.rounds)
+    views = [
+        lambda: show_round(session, number),
+        lambda: show_weights(session, number),
+        lambda: show_contexts(session),
+        lambda: show_agreement(session),
+        lambda: show_influence(session, status.name, status.labels_used + status.known_labels),
+    ]
+    for tab, show in zip(st.tabs(TABS, key="inspect_tab", on_change="rerun"), views, strict=True):
+        if tab.open:
+            with tab:
+                show()
+
+
+main()
