@@ -1,6 +1,7 @@
 """A Dask client: on this machine by default, or on the user's cluster."""
 
 import logging
+import os
 import socket
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
@@ -32,6 +33,8 @@ def connect(scheduler: str | None = None, workers: int | None = None) -> Iterato
         if scheduler is None:
             cluster = stack.enter_context(_local_cluster(workers))
             client = stack.enter_context(Client(cluster, set_as_default=False))
+            if cluster.processes and hasattr(os, "nice"):
+                client.run(os.nice, 10)  # so that nobody waits for the next item to label
         else:
             client = stack.enter_context(_reach(scheduler))
         try:

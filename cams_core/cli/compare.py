@@ -1,6 +1,232 @@
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
 import click
+
+from cams_core.cli.input_options import input_options
+from cams_core.cli.options import db_option, family_option, json_option, stacked
+from cams_core.errors import CamsError, InputError
+from cams_core.lab.plan import DEFAULT_REPEATS, DEFAULT_TOLERANCE, Plan, parse_budgets
+from cams_core.lab.presets import CUSTOM, PRESETS
+
+if TYPE_CHECKING:
+    from cams_core.lab.results import Results
+    from cams_core.session.catalog import Store
+    from cams_core.stream import Stream
+
+_PATH = click.Path(path_type=Path)
+
+_plan_options = stacked(
+    click.option(
+        "--preset", type=click.Choice(list(PRESETS)), default=CUSTOM, help="See docs/lab.md."
+    ),
+    click.option(
+        "--strategies", "--strategy", multiple=True, metavar="A,B", help="Their names, or `all`."
+    ),
+    click.option(
+        "--budgets", "--budget", multiple=True, metavar="N,N", help="Default: six, from 10 to 400."
+    ),
+    click.option("--repeats", default=DEFAULT_REPEATS, help="Shuffles of the stream."),
+    click.option("--seed", default=0, help="That of the first repeat; each next one adds 1."),
+    click.option("--shuffle/--keep-order", default=True, help="Keep it if the order is time."),
+    family_option,
+    click.option("--regularise", is_flag=True, help="Soften the advice that CAMS follows."),
+)
 
 
 @click.command("compare")
-def command() -> None:
-    """Compare strategies and budgets on a stream with labels."""
+@click.argument("files", nargs=-1, type=_PATH)
+@click.option("--demo", metavar="NAME", help="Compare on a demo, in place of FILES.")
+@click.option("--session", metavar="NAME", help="Compare on a session's stream.")
+@_plan_options
+@click.option("--scheduler", metavar="ADDRESS", help="A Dask scheduler. Default: this machine.")
+@click.option("--workers", type=click.IntRange(1, 256), help="Local processes. Default: per core.")
+@click.option(
+    "--tolerance",
+    type=click.FloatRange(0, 100),
+    default=DEFAULT_TOLERANCE * 100,
+    help="Points of loss that are not worth more labels.",
+)
+@click.option(
+    "--out",
+    multiple=True,
+    type=_PATH,
+    help="Write the report (.html) or a row per run (.csv, .xlsx, ...). Repeat for each.",
+)
+@click.option("--list", "listing", is_flag=True, help="List the comparisons in the store.")
+@click.option("--open", "reopen", type=int, metavar="ID", help="Show a stored comparison.")
+@click.option("--delete", type=int, metavar="ID", help="Delete a stored comparison.")
+@json_option
+@db_option
+@input_options
+def command(
+    files: tuple[Path, ...],
+    demo: str | None,
+    session: str | None,
+    strategies: tuple[str, ...],
+    budgets: tuple[str, ...],
+    scheduler: str | None,
+    workers: int | None,
+    tolerance: float,
+    out: tuple[Path, ...],
+    listing: bool,
+    reopen: int | None,
+    delete: int | None,
+    as_json: bool,
+    db: Path | None,
+    reading: dict[str, Any],
+    **options: Any,
+) -> None:
+    """Compare strategies and budgets on a stream with labels. The results stay in the store."""
+    asked = [files or None, demo, session, listing or None, reopen, delete]
+    if sum(each is not None for each in asked) != 1:
+        raise click.UsageError("Give one of FILES, --demo, --session, --list, --open or --delete.")
+    if scheduler is not None and workers:
+        raise click.UsageError("--workers is for this machine. Leave out it or --scheduler.")
+
+    from cams_core import Store
+    from cams_core.lab import experiment
+    from cams_core.lab.results import Results
+
+    _check_outputs(out, files)
+    store = Store(db)
+    if listing:
+        _list(store, as_json)
+    elif delete is not None:
+        experiment.delete(store.database, delete)
+        click.echo(f"Deleted comparison {delete}.")
+    else:
+        if reopen is None:
+            plan = Plan(strategies=_names(strategies), budgets=parse_budgets(budgets), **options)
+            name, stream = _source(store, files, demo, session, reading)
+            reopen = _run(store, name, stream, plan, scheduler, workers)
+        results = Results.load(store.database, reopen)
+        (_print_json if as_json else _print)(results, tolerance / 100)
+        _write(results, tolerance / 100, out, files)
+
+
+def _names(given: tuple[str, ...]) -> list[str]:
+    from cams_core.strategies.registry import STRATEGIES
+
+    names = [name for text in given for name in text.replace(",", " ").split()]
+    return list(STRATEGIES) if "all" in names else names
+
+
+def _source(
+    store: "Store", files: tuple[Path, ...], demo: str | None, session: str | None, reading: dict
+) -> tuple[str, "Stream"]:
+    from cams_core import read_stream
+    from cams_core.demos import demos
+
+    if session is not None:
+        return session, store.open(session).stream()
+    if demo is not None:
+        known = {each.name: each for each in demos()}
+        if demo not in known:
+            raise InputError(f"There is no demo {demo!r}. Choose from: {', '.join(known)}.")
+        return demo, known[demo].stream()
+    stream = read_stream(list(files), **reading)
+    for warning in stream.warnings:
+        click.echo(f"Warning: {warning}", err=True)
+    return files[0].stem, stream
+
+
+def _run(
+    store: "Store",
+    name: str,
+    stream: "Stream",
+    plan: Plan,
+    scheduler: str | None,
+    workers: int | None,
+) -> int:
+    from tqdm import tqdm
+
+    from cams_core.cluster import connect
+    from cams_core.lab import experiment
+    from cams_core.lab.runner import execute
+
+    subject, plan = experiment.design(stream, plan)
+    with connect(scheduler, workers) as client:
+        planned = experiment.create(store.database, name, subject, plan)
+        try:
+            with tqdm(total=planned.runs_planned, unit="run", disable=None, leave=False) as bar:
+                execute(client, store.database, planned, subject, lambda n: bar.update(n - bar.n))
+        except KeyboardInterrupt:
+            raise CamsError(
+                f"Cancelled. For the runs that finished: cams compare --open {planned.id}"
+            ) from None
+    return planned.id
+
+
+def _list(store: "Store", as_json: bool) -> None:
+    from cams_core.lab import experiment
+
+    stored = experiment.listed(store.database)
+    if as_json:
+        click.echo(json.dumps([each.outline() for each in stored], indent=2))
+        return
+    lines = [f"{each.label} · {each.runs_done:,} of {each.runs_planned:,} runs" for each in stored]
+    click.echo("\n".join(lines) or "The store has no comparisons yet.")
+
+
+def _print(results: "Results", tolerance: float) -> None:
+    import pandas as pd
+
+    from cams_core.lab import report
+
+    click.echo(f"{results.experiment.label}\n{report.basis(results)}")
+    for section in report.answers(results, tolerance):
+        for block in section.blocks:
+            if isinstance(block, pd.DataFrame):
+                widths = {name: max(len(name), block[name].str.len().max()) for name in block}
+                rows = [list(widths), *block.itertuples(index=False)]
+                lines = ("  ".join(map(str.ljust, row, widths.values())).rstrip() for row in rows)
+                block = "\n".join(lines)
+            click.echo(f"\n{getattr(block, 'text', block)}")
+
+
+def _print_json(results: "Results", tolerance: float) -> None:
+    from cams_core.export.tables import records_of
+    from cams_core.lab.claims import findings
+    from cams_core.lab.recommendation import recommend
+
+    best = recommend(results, tolerance)
+    summary = {
+        **results.experiment.outline(),
+        "whole_repeats": len(results.repeats),
+        "recommendation": best and best.outline(),
+        "claims": [finding._asdict() for finding in findings(results)],
+        "results": list(records_of(results.summary())),
+    }
+    click.echo(json.dumps(summary, indent=2))
+
+
+def _is_report(path: Path) -> bool:
+    return path.suffix.lower() == ".html"
+
+
+def _check_outputs(out: tuple[Path, ...], files: tuple[Path, ...]) -> None:
+    """Before the work, so that a refusal comes at once."""
+    from cams_core.export.files import checked_target
+    from cams_core.export.tables import FORMATS, format_of
+
+    for path in out:
+        format_of(path, ("html", *FORMATS))
+        checked_target(path, files)
+
+
+def _write(
+    results: "Results", tolerance: float, out: tuple[Path, ...], files: tuple[Path, ...]
+) -> None:
+    from cams_core.export.files import replacing
+    from cams_core.export.tables import write_table
+    from cams_core.lab import report
+
+    for path in out:
+        if _is_report(path):
+            with replacing(path, files) as file:
+                file.write(report.html(results, tolerance).encode())
+        else:
+            write_table(results.runs(), path, inputs=files)
+        click.echo(f"Wrote {path}", err=True)

@@ -1,0 +1,1 @@
+"""The lab: many simulations of one stream, and what they show."""

@@ -1,0 +1,70 @@
+"""Compare: strategies × budgets × repeats, on a stream with labels."""
+
+import streamlit as st
+
+from cams_core.lab import experiment
+from cams_core.lab.background import Background, Job
+from cams_core.ui.lab_form import new_comparison
+from cams_core.ui.lab_results import show_comparison
+from cams_core.ui.store import current_store
+from cams_core.ui.text import literal
+
+
+@st.cache_resource(show_spinner=False)
+def background_of(store_path: str) -> Background:
+    return Background(current_store().database)
+
+
+@st.fragment(run_every=1)
+def show_progress(job: Job) -> None:
+    if job.ended.is_set():
+        st.rerun()
+    total = job.planned.runs_planned
+    state = f"{job.done:,} of {total:,} runs" if job.done else "starting the workers…"
+    if job.cancel.is_set():
+        state = "cancelling…"
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        st.progress(job.done / total, literal(f"Comparing on {job.planned.name}: {state}"))
+        st.button("Cancel", on_click=job.cancel.set, disabled=job.cancel.is_set())
+    st.caption("It goes on if you leave or refresh this page. Cancelling keeps the finished runs.")
+
+
+def open_picked() -> None:
+    st.query_params["comparison"] = st.session_state["comparison_picker"]
+
+
+store = current_store()
+background = background_of(str(store.path))
+running = background.running
+stored = {str(each.id): each for each in experiment.listed(store.database)}
+number = st.query_params.get("comparison")
+if number not in stored:
+    number = next(iter(stored), None)
+
+st.session_state.setdefault("compare_form", not stored)
+if st.session_state.pop("compare_started", False):
+    st.session_state["compare_form"] = False
+form = st.expander("New comparison", icon=":material/add:", key="compare_form", on_change="rerun")
+with form:
+    if job := new_comparison(background):
+        st.query_params["comparison"] = str(job.planned.id)
+        st.session_state["compare_started"] = True
+        st.rerun()
+
+if running:
+    show_progress(running)
+elif (last := background.latest) and last.error:
+    st.error(literal(last.error))
+
+if number is not None:
+    toolbar = st.container(horizontal=True, vertical_alignment="center")
+    st.session_state["comparison_picker"] = number
+    toolbar.selectbox(
+        "Comparison",
+        list(stored),
+        format_func=lambda each: stored[each].label,
+        key="comparison_picker",
+        on_change=open_picked,
+        label_visibility="collapsed",
+    )
+    show_comparison(int(number), bool(running and running.planned.id == int(number)), toolbar)
