@@ -25,7 +25,8 @@ class Caller:
     given: str  # what it is called with, in words
 
 
-def caller_of(model: Any, inputs: Inputs, title: str) -> Caller:
+def caller_of(model: Any, inputs: Inputs, title: str, scored: bool) -> Caller:
+    """With `scored`, an estimator that has probabilities gives its confidence too."""
     owner = getattr(model, "__self__", None)
     if hasattr(owner, "fit") and getattr(model, "__name__", "") == "predict":
         model = owner
@@ -36,7 +37,7 @@ def caller_of(model: Any, inputs: Inputs, title: str) -> Caller:
         what = "a class. Give an instance" if inspect.isclass(model) else "async. Give a plain def"
         raise InputError(f"The {title} is {what}.")
     if hasattr(model, "predict"):
-        return _of_estimator(model, inputs, title)
+        return _of_estimator(model, inputs, title, scored and _gives_probabilities(model))
     if callable(model):
         return _of_function(model, inputs, title)
     raise InputError(
@@ -72,10 +73,10 @@ def _on_contents(function: Callable[[Any], Any], inputs: Inputs, kind: str, size
     return Caller(call, size, f"a list with each item's {kind}")
 
 
-def _of_estimator(estimator: Any, inputs: Inputs, title: str) -> Caller:
+def _of_estimator(estimator: Any, inputs: Inputs, title: str, scored: bool) -> Caller:
     def predict(features: Any) -> Any:
         classes = estimator.predict(features)
-        if title.startswith("policy") or not _gives_probabilities(estimator):
+        if not scored:
             return classes
         columns = pd.Index(estimator.classes_).get_indexer(np.ravel(classes))
         chances = np.asarray(estimator.predict_proba(features))

@@ -71,7 +71,7 @@ def predict(
         warn(message)
     _write(frame, items, out, format)
     if not any(tally.failed for tally in tallies.values()):
-        path.unlink()
+        path.unlink(missing_ok=True)
     return list(tallies.values())
 
 

@@ -33,7 +33,7 @@ def apply_models(
     warnings: list[str] = []
 
     def answers(title: str, expert: Any, inputs: Inputs, read: Callable[[Any], Any]) -> list[Any]:
-        caller = caller_of(expert, inputs, title)
+        caller = caller_of(expert, inputs, title, scored=read is prediction_of)
         calls = Calls(title, caller, inputs, read, manner or Manner())
         calls.run()
         if (tally := calls.tally).failed:
@@ -46,10 +46,10 @@ def apply_models(
 
     inputs = Inputs(frame, media)
     for name, model in models.items():  # so that no call is paid for before a refusal
-        caller_of(model, inputs, title_of("model", name))
+        caller_of(model, inputs, title_of("model", name), scored=True)
     for name, policy in policies.items():
         if not hasattr(policy, "predict"):  # an estimator may need the predictions as features
-            caller_of(policy, inputs, title_of("policy", name))
+            caller_of(policy, inputs, title_of("policy", name), scored=False)
     for name, model in models.items():
         predictions = answers(title_of("model", name), model, inputs, prediction_of)
         frame = frame.assign(**_model_columns(name, predictions))

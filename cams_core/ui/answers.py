@@ -1,6 +1,5 @@
 """The list of answers, each beside its item and open to correction."""
 
-import mimetypes
 from itertools import islice
 
 import streamlit as st
@@ -8,6 +7,8 @@ import streamlit as st
 from cams_core.answer_list import Listed, answer_page
 from cams_core.errors import CamsError
 from cams_core.session.session import Session
+from cams_core.ui.frame import errors_shown
+from cams_core.ui.media import show_picture, show_sound
 from cams_core.ui.text import literal
 from cams_core.ui.viewer import viewer
 
@@ -16,6 +17,7 @@ _CONTEXT_FIELDS = 12
 
 
 @st.fragment
+@errors_shown()  # a fragment reruns without app.py's own
 def answer_list(session: Session) -> None:
     key = f"answers_{session.state.id}"
     if outcome := st.session_state.pop("answers_outcome", None):
@@ -29,12 +31,11 @@ def answer_list(session: Session) -> None:
             icon=":material/search:",
             label_visibility="collapsed",
             key=f"{key}_search",
-            on_change=lambda: st.session_state.pop(f"{key}_page", None),
         )
-        page = answer_page(session, st.session_state.get(f"{key}_page", 1), search)
-        st.session_state[f"{key}_page"] = page.number
+        page_key = f"{key}_page_{search}"  # so that a new search starts at its first page
+        page = answer_page(session, st.session_state.get(page_key, 1), search)
         if page.pages > 1:
-            st.pagination(page.pages, key=f"{key}_page", max_visible_pages=5)
+            st.pagination(page.pages, key=page_key, max_visible_pages=5, width=290)
     if not page.matches:
         st.info("No answer matches." if search.strip() else "There are no answers yet.")
         return
@@ -56,12 +57,12 @@ def _show_item(session: Session, answer: Listed) -> None:
     item = answer.item
     with st.container(horizontal=True, vertical_alignment="center"):
         if item.get("image"):
-            _show_picture(session.media(item["image"]), item["image"])
+            show_picture(session.media(item["image"]), item["image"], 96)
         with st.container(gap="xsmall"):
             said = f" · {answer.model} said {answer.prediction}" if answer.model else ""
             st.caption(literal(f"Item {item['id']} · round {answer.round:,}{said}"))
             if item.get("audio"):
-                _show_sound(session.media(item["audio"]), item["audio"])
+                show_sound(session.media(item["audio"]), item["audio"])
             if text := item.get("text"):
                 st.text(text[:_SHORT_TEXT] + "…" * (len(text) > _SHORT_TEXT))
                 if len(text) > _SHORT_TEXT:
@@ -76,23 +77,6 @@ def _fields(context: dict[str, object]) -> str:
         for name, value in islice(context.items(), _CONTEXT_FIELDS)
     ]
     return " · ".join(fields + ["…"] * (len(context) > len(fields)))
-
-
-def _show_picture(content: bytes | None, path: str) -> None:
-    try:
-        if content:
-            st.image(content, width=96)
-            return
-    except (OSError, ValueError):
-        pass
-    st.caption(f"{literal(path)} is missing or damaged", width=96)
-
-
-def _show_sound(content: bytes | None, path: str) -> None:
-    if content:
-        st.audio(content, format=mimetypes.guess_type(path.strip())[0] or "audio/wav")
-    else:
-        st.caption(f"{literal(path)} is missing")
 
 
 def _show_label(session: Session, answer: Listed, classes: list[str]) -> None:

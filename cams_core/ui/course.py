@@ -44,7 +44,7 @@ def change_budget(session: Session) -> None:
             most = LARGEST_NUMBER - 1
             budget = st.number_input("Labels in all", 0, most, min(status.budget, most), 10)
             pressed = st.form_submit_button("Set the budget")
-        further = " Every round is played, so more starts a further pass over the unlabeled items."
+        further = " Every round is played, so raising it starts a pass over the unlabeled items."
         ended = status.rounds == status.items and not status.live
         st.caption(f"{status.labels_used:,} of {status.budget:,} are spent.{further * ended}")
     if pressed:

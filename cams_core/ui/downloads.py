@@ -8,6 +8,7 @@ import streamlit as st
 from cams_core.errors import InputError
 from cams_core.export.sessions import export_to_bytes, require_fit
 from cams_core.session.session import Session
+from cams_core.ui.frame import errors_shown
 from cams_core.ui.text import literal
 
 _TABLES = {"csv": "CSV", "xlsx": "Excel", "jsonl": "JSON Lines", "parquet": "Parquet"}
@@ -22,6 +23,7 @@ _ABOUT = {
 
 
 @st.fragment
+@errors_shown()  # a fragment reruns without app.py's own
 def downloads(session: Session, key: str = "downloads") -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         content = st.selectbox(

@@ -109,7 +109,7 @@ def test_an_export_imports_again_unchanged(store, tmp_path, suffix):
             "conf_<i>a</i>": [0.5, 0.25, 1, 0.125, None, 0.75],
             "pred_-b": ["1", "=2+2", "-1", "NA", "1", "1"],
             "policy_p": ["-b", "<i>a</i>", None, "-b", "-b", "-b"],
-            "label": ["-1", None, "NA", "-1", "1", "1"],
+            "label": ["-1", None, "-1", "NA", "1", "1"],
         }
     )
     stream = read_stream(frame)
@@ -119,8 +119,9 @@ def test_an_export_imports_again_unchanged(store, tmp_path, suffix):
     for _ in range(2):  # an earlier export is replaced without --force
         assert export(session, out, rows="all") == 6
     again, expected = read_stream(out), stream.to_frame()
-    if suffix == "json":  # whose annotations are the person's
-        expected["label"] = pd.array([None, "=2+2", "-1", None, None, None], dtype="str")
+    expected.loc[1, "label"] = "=2+2"  # the person's labels join the truth
+    if suffix == "json":  # which has only the person's
+        expected.loc[[0, 3, 4, 5], "label"] = None
     assert (again.models, again.classes) == (stream.models, stream.classes)
     pd.testing.assert_frame_equal(again.to_frame(), expected, check_like=True)
     assert read_labels(out) == {"-1": "=2+2", "=A1": "-1"}

@@ -31,6 +31,21 @@ def test_a_picture_classifier(cams, tmp_path):
     assert pd.read_parquet(out)[["pred_net", "conf_net"]].notna().all(axis=None)
 
 
+def test_an_entailment_model_in_a_folder_chooses_among_the_classes(cams, tmp_path):
+    import transformers
+
+    names = dict(enumerate(["contradiction", "neutral", "entailment"]))
+    config = transformers.DistilBertConfig(dim=12, hidden_dim=12, n_layers=1, id2label=names)
+    config.label2id = {name: code for code, name in names.items()}
+    folder, items, out = tmp_path / "untrained", tmp_path / "items.csv", tmp_path / "out.csv"
+    transformers.DistilBertForSequenceClassification(config).save_pretrained(folder)
+    transformers.AutoTokenizer.from_pretrained(SENTIMENT[3:]).save_pretrained(folder)
+    pd.DataFrame({"text": TEXTS}).to_csv(items, index=False)
+    run = ["predict", items, "--model", f"nli=hf:{folder}", "--classes", "film,food", "--out", out]
+    assert "3 done, 0 failed" in cams(*run).stdout
+    assert set(pd.read_csv(out)["pred_nli"]) <= {"film", "food"}
+
+
 def test_a_model_that_is_no_classifier_is_refused(cams, tmp_path):
     items = tmp_path / "items.csv"
     pd.DataFrame({"text": TEXTS}).to_csv(items, index=False)

@@ -125,6 +125,12 @@ def test_policies_see_the_predictions_and_nobody_sees_the_truth():
     assert frame["label"].tolist() == TRUTH
 
 
+def test_an_estimator_can_be_a_policy():
+    gate = LogisticRegression().fit(ITEMS[["wait"]], ["a", "b", "a", "b"])
+    frame = apply_models(ITEMS, {"a": mood, "b": mood}, {"gate": gate})
+    assert frame["policy_gate"].tolist() == ["a", "b", "a", "b"]
+
+
 @pytest.mark.parametrize("advice", ["nobody", {"m": -1}, [1, 2]])
 def test_bad_advice_is_a_failure(advice):
     frame = apply_models(ITEMS, {"m": mood}, {"p": lambda item: advice})

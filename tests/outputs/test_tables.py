@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import zipfile
 
 import openpyxl
@@ -50,7 +51,7 @@ def test_excel_keeps_any_text_as_text(texts):
     sheet = python_calamine.load_workbook(content).get_sheet_by_index(0)
     assert [row[0] for row in sheet.to_python()] == ["text", *texts]
     xml = zipfile.ZipFile(content).read("xl/worksheets/sheet1.xml")
-    assert b"<f" not in xml and b"hyperlink" not in xml
+    assert not re.search(rb"<f\b", xml) and b"hyperlink" not in xml
 
 
 def test_excel_keeps_numbers_that_it_would_round_as_text():
@@ -83,7 +84,7 @@ def test_json_lines_are_strict_and_one_to_a_line():
         ("csv", pd.read_csv),
         ("CSV.GZ", lambda path: pd.read_csv(path, compression="gzip")),
         ("tsv", lambda path: pd.read_csv(path, sep="\t")),
-        ("xlsx", pd.read_excel),
+        ("xlsx", lambda path: pd.read_excel(path, engine="openpyxl")),
         ("jsonl", lambda path: pd.read_json(path, lines=True)),
         ("json", pd.read_json),
         ("parquet", pd.read_parquet),
