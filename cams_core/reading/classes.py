@@ -17,6 +17,7 @@ from cams_core.strategies.arrays import NONE, Codes
 # `CLASS` or `MODEL:CLASS` → the class that it stands for, or None for no answer.
 ClassMap = Mapping[str, str | None]
 
+SAMPLE = 50_000
 _natural = natsort_keygen()
 
 
@@ -75,7 +76,9 @@ class Classes:
         texts, indices = column.distinct
         if not self.renames and all(class_key(text) in self.codes for text in texts):
             return
-        counts = np.bincount(indices + 1, minlength=len(texts) + 1)[1:]
+        # The counts only choose among spellings, so a sample of the rows will do.
+        sample = indices[:: len(indices) // SAMPLE + 1] if self.unlisted == "add" else indices
+        counts = np.bincount(sample + 1, minlength=len(texts) + 1)[1:]
         for index, (text, count) in enumerate(zip(texts, counts.tolist(), strict=True)):
             if problem := self.see(owner, text, count):
                 raise column.error(column.first_row(index), problem)
@@ -115,7 +118,7 @@ class Classes:
 
     def code_column(self, owner: str, column: Column) -> Codes:
         texts, indices = column.distinct
-        return code_table(self.code(owner, text) for text in texts)[indices]
+        return code_table(self.code(owner, text) for text in texts).take(indices)
 
 
 def code_table(codes: Iterable[int]) -> Codes:

@@ -105,6 +105,8 @@ def sort_experts(named: Named, known: Sequence[str] = ()) -> Experts:
     predicting = {name_key(name[5:]) for name in named if name.startswith("pred_")} | set(models)
     experts = Experts(models, {}, [])
     for name, column in named.items():
+        if name in ("pred_", "policy_") or name.startswith(("prob___", "policy___")):
+            raise column.header_error("a name must follow the prefix, as in pred_bert. Add one.")
         if name.startswith("pred_"):
             models.setdefault(name_key(name[5:]), Model(name[5:])).prediction = column
         elif name.startswith("prob_") and "__" in name[5:]:
@@ -133,7 +135,7 @@ def _add_policy(name: str, column: Column, experts: Experts) -> None:
             weights = experts.policies.setdefault(name_key(policy), Policy(policy)).weights
             weights[experts.models[name_key(model)].name] = column
             return
-    first = column.cells.drop_null()[:1].to_pylist()
+    first = column.values.drop_null()[:1].to_pylist()
     if cuts and not (first and name_key(str(first[0])) in experts.models):
         models = (model.name for model in experts.models.values())
         raise column.header_error(

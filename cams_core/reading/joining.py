@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from cams_core.errors import InputError
 from cams_core.reading import limits
 from cams_core.reading.names import class_key, has_role, quoted
-from cams_core.reading.table import Column, Named, row_count, same_type, take_rows
+from cams_core.reading.table import TEXT, Column, Named, row_count, same_type, take_rows
 from cams_core.strategies.arrays import NONE, Codes
 
 
@@ -20,7 +20,7 @@ def check_ids(ids: Column) -> None:
             int(ids.filled().argmin()),
             "this row has no id. Give it one, or remove the row if it is no item.",
         )
-    if len(pc.unique(ids.cells)) < len(ids):
+    if not _ascending(ids.cells) and len(pc.unique(ids.cells)) < len(ids):
         texts, indices = ids.distinct
         # Up to the first repeat, the rows' indices count 0, 1, 2, ...
         again = int((indices != np.arange(len(ids))).argmax())
@@ -29,6 +29,15 @@ def check_ids(ids: Column) -> None:
             f"{ids.title}: the id {quoted(texts[first])} is on {unit} {numbers[first]} and again "
             f"on {unit} {numbers[again]}. Give each item its own id, or remove one of the rows."
         )
+
+
+def _ascending(ids: pa.Array) -> bool:
+    """Most ids count upward, which proves them distinct ten times sooner than hashing does."""
+    if ids.type != TEXT:
+        return False
+    growth = np.diff(pc.binary_length(ids).to_numpy())
+    later = np.asarray(pc.greater(ids[1:], ids[:-1]))
+    return bool(((growth > 0) | ((growth == 0) & later)).all())
 
 
 def join(tables: Sequence[Named], notes: list[str], key: str = "id") -> Named:
@@ -105,7 +114,7 @@ def _first_conflict(name: str, first: Column, second: Column) -> int | None:
 
 
 def _filled_from(first: Column, second: Column) -> Column:
-    if not first.cells.null_count:
+    if not first.stored.null_count:
         return first
     cells = pc.coalesce(*same_type([first.cells, second.cells]))
     places = first.places

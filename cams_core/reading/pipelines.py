@@ -30,7 +30,7 @@ def unpack_outputs(named: Named) -> Named:
 
 
 def _unpack(model: str, column: Column) -> Named:
-    if column.cells.type != TEXT:
+    if column.values.type != TEXT:
         return {}
     texts, indices = column.distinct
     if not any(text[0] in "[{" for text in texts):

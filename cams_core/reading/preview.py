@@ -1,6 +1,7 @@
 """What a user should see of a stream before a session is made of it."""
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -11,12 +12,16 @@ from cams_core.stream import Stream
 
 ENOUGH = 10  # answers, before one class alone or many different ones mean anything
 LONG_ANSWER = 60  # characters
+_COUNTS: WeakKeyDictionary[Stream, Codes] = WeakKeyDictionary()  # a page asks at every rerun
 
 
 def class_counts(stream: Stream) -> Codes:
     """models × classes: how often each model names each class."""
-    size = len(stream.classes) + 1
-    return np.array([np.bincount(votes + 1, minlength=size)[1:] for votes in _votes(stream)])
+    if stream not in _COUNTS:
+        size = len(stream.classes) + 1
+        rows = [np.bincount(votes + 1, minlength=size)[1:] for votes in _votes(stream)]
+        _COUNTS[stream] = np.array(rows)
+    return _COUNTS[stream]
 
 
 def _votes(stream: Stream) -> list[Codes]:

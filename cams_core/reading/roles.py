@@ -97,7 +97,7 @@ def _name_unnamed(column: Column, index: int, has_id: bool, notes: list[str]) ->
 
 
 def _check_length(column: Column) -> None:
-    if column.cells.type == TEXT and column.cells.nbytes > limits.CELL_BYTES:
+    if column.values.type == TEXT and column.values.nbytes > limits.CELL_BYTES:
         lengths = pc.binary_length(column.cells)
         if (pc.max(lengths).as_py() or 0) > limits.CELL_BYTES:
             raise column.error(

@@ -101,8 +101,10 @@ def _confidence(named: Named) -> str | None:
 
 
 def _note_gaps(tables: list[Named], items: int, notes: list[str]) -> None:
+    files_with = Counter(name for named in tables for name in named if is_prediction(name))
     for named in tables:
-        if has_predictions(named) and "id" in named and (lacking := items - row_count(named)):
+        only_source = any(files_with[name] == 1 for name in named)
+        if only_source and "id" in named and (lacking := items - row_count(named)):
             notes.append(
                 f"{named['id'].places.source} lacks {lacking:,} of the {items:,} ids. If it should "
                 "have them, check that all files spell them alike: 007 is not 7."
@@ -156,7 +158,7 @@ def _without_total(named: Named, notes: list[str]) -> Named:
     last = row_count(named) - 1
     if last < 1:
         return named
-    cells = {name: str(c.cells[last]) for name, c in named.items() if c.cells[last].is_valid}
+    cells = {name: str(c.stored[last]) for name, c in named.items() if c.stored[last].is_valid}
     voted = [name for name in named if is_prediction(name) or name == "prediction"]
     first = next(iter(cells), None)
     if not voted or first is None or first in voted or not _TOTAL.fullmatch(cells[first].strip()):

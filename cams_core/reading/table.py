@@ -16,6 +16,7 @@ from cams_core.reading.names import quoted
 from cams_core.strategies.arrays import NONE, Codes, Flags
 
 TEXT = pa.large_string()
+ENCODED = pa.dictionary(pa.int32(), TEXT)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,12 +39,27 @@ class Places:
 @dataclass(frozen=True, eq=False)
 class Column:
     header: str  # as the file spells it
-    cells: pa.Array  # text, numbers or flags; null is an empty cell
+    # Text, numbers or flags; null is an empty cell. Text that repeats may be dictionary-encoded,
+    # with each value in use and in the order of first use.
+    stored: pa.Array
     places: Places
     nested: bool = False  # the file held lists or objects here, which are now JSON text
 
     def __len__(self) -> int:
-        return len(self.cells)
+        return len(self.stored)
+
+    @property
+    def encoded(self) -> bool:
+        return isinstance(self.stored, pa.DictionaryArray)
+
+    @cached_property
+    def cells(self) -> pa.Array:
+        return _decoded(self.stored)
+
+    @property
+    def values(self) -> pa.Array:
+        """Every value at least once, at no cost."""
+        return self.stored.dictionary if self.encoded else self.stored
 
     @property
     def title(self) -> str:
@@ -63,19 +79,22 @@ class Column:
 
     def take(self, rows: Codes, places: Places) -> "Column":
         """NONE among the rows gives an empty cell."""
-        cells = self.cells.take(pa.array(rows, mask=rows == NONE))
-        return replace(self, cells=cells, places=places)
+        stored = self.stored.take(pa.array(rows, mask=rows == NONE))
+        if self.encoded:
+            used = stored.indices.dictionary_encode()
+            stored = pa.DictionaryArray.from_arrays(used.indices, self.values.take(used.dictionary))
+        return replace(self, stored=stored, places=places)
 
     def text(self) -> pa.Array:
         return as_texts(self.cells)
 
     def filled(self) -> Flags:
-        return np.asarray(self.cells.is_valid())
+        return np.asarray(self.stored.is_valid())
 
     @cached_property
     def distinct(self) -> tuple[list[str], Codes]:
         """The different texts, and each row's index among them (NONE for an empty cell)."""
-        coded = self.cells.dictionary_encode()
+        coded = self.stored if self.encoded else self.stored.dictionary_encode()
         indices = coded.indices.fill_null(NONE) if coded.null_count else coded.indices
         return as_texts(coded.dictionary).to_pylist(), indices.to_numpy()
 
@@ -181,11 +200,18 @@ def whole(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
     return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
 
 
+def _decoded(array: pa.Array) -> pa.Array:
+    return array.dictionary_decode() if isinstance(array, pa.DictionaryArray) else array
+
+
 def same_type(arrays: Iterable[pa.Array]) -> list[pa.Array]:
     arrays = list(arrays)
-    if len({array.type for array in arrays}) > 1:
-        return [as_texts(array) for array in arrays]
-    return arrays
+    kinds = {array.type for array in arrays}
+    if len(kinds) == 1:
+        return arrays
+    if kinds == {TEXT, ENCODED}:
+        return [array.dictionary_encode() for array in arrays]
+    return [as_texts(_decoded(array)) for array in arrays]
 
 
 def stack(parts: list[Table]) -> Table:
@@ -207,7 +233,7 @@ def stack(parts: list[Table]) -> Table:
     for key in list(pieces):
         found = pieces.pop(key)
         arrays = (
-            found[index].cells if index in found else pa.nulls(size, TEXT)
+            found[index].stored if index in found else pa.nulls(size, TEXT)
             for index, size in enumerate(sizes)
         )
         nested = any(column.nested for column in found.values())

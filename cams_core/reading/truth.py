@@ -47,7 +47,7 @@ def gives_truth_away(
     rows = rows[:: len(rows) // SAMPLE + 1]
     if not len(rows):
         return None
-    texts, indices = column.with_cells(column.cells.take(rows)).distinct
+    texts, indices = column.take(rows, column.places).distinct
     keys = [class_key(text) for text in texts]
     few = len(set(keys)) <= max(2 * len(classes), len(classes) + 5)
     codes = np.array([classes.get(key, NONE) for key in keys])[indices]

@@ -46,7 +46,7 @@ def without_empty_rows(table: Table) -> Table:
     """Drops the gaps that people leave in a sheet. An empty record or array row is an item."""
     if table.places.unit not in ("line", "row") or not table.columns:
         return table
-    if not all(column.cells.null_count for column in table.columns):
+    if not all(column.stored.null_count for column in table.columns):
         return table
     filled = np.logical_or.reduce([column.filled() for column in table.columns])
     return table if filled.all() else table.take(np.flatnonzero(filled))

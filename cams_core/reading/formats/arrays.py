@@ -3,6 +3,7 @@
 import io
 import math
 from collections.abc import Iterator
+from tokenize import TokenError
 
 import numpy as np
 import pyarrow as pa
@@ -58,14 +59,14 @@ def _load(file: File) -> np.ndarray:
         old = np.lib.format.read_magic(content) == (1, 0)
         header = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
         shape, _, dtype = header(content)
-    except ValueError as error:
+    except (ValueError, TypeError, SyntaxError, TokenError) as error:
         raise unreadable(file.name, error) from None
     if dtype.kind not in "biufUS":
         raise InputError(
             f"{file.name} holds Python objects or records, which are never loaded (a pickle can "
             "run code). Save numbers or text: numpy.save(path, array.astype(str))."
         )
-    if not 1 <= len(shape) <= 3 or 0 in shape:
+    if not 1 <= len(shape) <= 3 or min(shape) < 1:
         raise InputError(
             f"{file.name} has the shape {shape}. Give items × models, models × items × classes, "
             "or one label for each item."

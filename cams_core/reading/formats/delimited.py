@@ -9,7 +9,7 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import chain, islice
+from itertools import chain, count, islice
 
 import clevercsv
 import numpy as np
@@ -24,9 +24,10 @@ from cams_core.reading.formats.header import HEAD_ROWS, find_header
 from cams_core.reading.formats.how import How
 from cams_core.reading.formats.text import Text, open_text
 from cams_core.reading.names import ESCAPED, is_export, standard_name
-from cams_core.reading.table import TEXT, Column, Places, Table, column_of_values, whole
+from cams_core.reading.table import ENCODED, TEXT, Column, Places, Table, column_of_values, whole
 
-BLOCK = 2**22
+# Arrow is quickest on a block that fits the cache, unless it then holds only a few rows.
+BLOCK, BLOCK_PER_COLUMN, LARGEST_BLOCK = 2**20, 2**15, 2**25
 SNIFFED = 2**13
 SEPARATORS = [",", ";", "\t", "|"]
 # An export puts an apostrophe before what a spreadsheet would run as a formula.
@@ -41,6 +42,7 @@ class Dialect:
     separator: str
     header: list[str]
     padded: bool  # a space follows each separator
+    repeating: tuple[int, ...] = ()  # the columns that are dictionary-encoded while parsing
 
 
 def read(file: File, how: How) -> Iterator[Table]:
@@ -49,15 +51,23 @@ def read(file: File, how: How) -> Iterator[Table]:
         dialect, done = _read_header(head, text)
         names = set(map(standard_name, dialect.header))
         exported = is_export(names) or ESCAPED in names
-        block, notes = "".join(head[done:]) + text.block(BLOCK), text.notes
-        while True:
+        size = int(np.clip(BLOCK_PER_COLUMN * len(dialect.header), BLOCK, LARGEST_BLOCK))
+        block, notes = "".join(head[done:]) + text.block(size), text.notes
+        for index in count():
             block = _close_quote(block, text)
             parsed = _parse_regular(block, dialect, done) or _parse_any(block, dialect, done, text)
             table, done = parsed
             yield replace(_unguarded(table) if exported else table, notes=notes)
-            block, notes = text.block(BLOCK), []
+            block, notes = text.block(size), []
             if not block:
                 return
+            if not index and not how.streaming:
+                dialect = replace(dialect, repeating=_repeating(table))
+
+
+def _repeating(table: Table) -> tuple[int, ...]:
+    distinct = (len(column.cells.unique()) for column in table.columns)
+    return tuple(index for index, size in enumerate(distinct) if size < len(table) / 3)
 
 
 def _read_header(head: list[str], text: Text) -> tuple[Dialect, int]:
@@ -65,8 +75,6 @@ def _read_header(head: list[str], text: Text) -> tuple[Dialect, int]:
     source = text.file.name
     sample = "".join(head)[:SNIFFED].replace("\0", "")
     sample = sample.rpartition("\n")[0] or sample
-    if sample.startswith(("PK\x03\x04", "PAR1", "\x1f")):
-        raise InputError(f"{source} is not a text file. Give it the suffix of its real format.")
     sniffed = clevercsv.Detector().detect(sample, delimiters=SEPARATORS)
     separator = (sniffed and sniffed.delimiter) or ","
     reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
@@ -127,21 +135,29 @@ def _parse_regular(block: str, dialect: Dialect, done: int) -> tuple[Table, int]
             ),
             arrow_csv.ConvertOptions(
                 check_utf8=False,
-                column_types=dict.fromkeys(names, TEXT),
+                column_types=dict.fromkeys(names, TEXT)
+                | {str(i): ENCODED for i in dialect.repeating},
                 null_values=[""],
                 strings_can_be_null=True,
             ),
         )
     except pa.ArrowInvalid:
         return None
+    arrays = [whole(cells) for cells in parsed.columns]
     heights = np.ones(len(parsed), np.int64)
     if has_quotes and content.count(b"\n") + (not block.endswith("\n")) > len(parsed):
-        for cells in parsed.columns:
-            heights += pc.count_substring(cells, "\n").fill_null(0).to_numpy()
+        heights += sum(map(_line_breaks, arrays))
     places = Places(dialect.source, "line", done + 1 + heights.cumsum() - heights)
-    columns = zip(dialect.header, parsed.columns, strict=True)
-    table = Table([Column(header, whole(cells), places) for header, cells in columns], places)
-    return table, done + int(heights.sum())
+    columns = [Column(*pair, places) for pair in zip(dialect.header, arrays, strict=True)]
+    return Table(columns, places), done + int(heights.sum())
+
+
+def _line_breaks(cells: pa.Array) -> np.ndarray:
+    if cells.type == ENCODED:
+        counts = pc.count_substring(cells.dictionary, "\n").take(cells.indices)
+    else:
+        counts = pc.count_substring(cells, "\n")
+    return np.asarray(counts.fill_null(0))
 
 
 def _parse_any(block: str, dialect: Dialect, done: int, text: Text) -> tuple[Table, int]:
@@ -202,8 +218,8 @@ def _unguarded(table: Table) -> Table:
         Column(
             re.sub(GUARDED, r"\1", column.header),
             pc.replace_substring_regex(column.cells, GUARDED, r"\1")
-            if pc.any(pc.starts_with(column.cells, "'")).as_py()
-            else column.cells,
+            if pc.any(pc.starts_with(column.values, "'")).as_py()
+            else column.stored,
             column.places,
         )
         for column in table.columns

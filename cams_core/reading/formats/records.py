@@ -16,7 +16,7 @@ from cams_core.reading.formats import label_studio
 from cams_core.reading.formats.how import How
 from cams_core.reading.formats.text import Text, open_text
 from cams_core.reading.names import has_role, standard_name
-from cams_core.reading.table import Places, Table, column_of_values
+from cams_core.reading.table import Places, Table, as_text, column_of_values
 
 BLOCK = 2**22
 _DECODER = json.JSONDecoder(strict=False)
@@ -127,6 +127,7 @@ def table_of_records(records: Sequence[Mapping[str, Any]], places: Places) -> Ta
     keys = dict.fromkeys(chain.from_iterable(records))
     limits.check_shape(places.source, len(records), len(keys))
     columns = [
-        column_of_values(str(key), [record.get(key) for record in records], places) for key in keys
+        column_of_values(as_text(key) or "", [record.get(key) for record in records], places)
+        for key in keys
     ]
     return Table(columns, places)

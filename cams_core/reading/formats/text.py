@@ -14,7 +14,9 @@ from cams_core.reading.files import File
 from cams_core.reading.formats.how import How
 from cams_core.reading.names import listed
 
-SAMPLE_BYTES = 2**13
+SAMPLE_BYTES = 2**17
+LEAD_BYTES = 2**12
+OTHER_FORMATS = (b"PK\x03\x04", b"PAR1\x15", b"\x1f\x8b", b"\x93NUMPY", b"\xd0\xcf\x11\xe0")
 
 
 @dataclass
@@ -82,10 +84,16 @@ def _sample(file: File, how: How) -> bytes:
     """The first stretch that goes beyond ASCII, which may lie deep in the file."""
     with file.open() as (stream, _):
         first = chunk = bytes(stream.read(SAMPLE_BYTES))
+        if first.startswith(OTHER_FORMATS):
+            raise InputError(f"{file.name} is not a text file. Give it the suffix of its format.")
         while chunk and chunk.isascii():
             how.check_size(file.name, stream.tell())
             chunk = stream.read(SAMPLE_BYTES)
-        return chunk + stream.read(SAMPLE_BYTES * 16) if chunk else first
+        if beyond := re.search(rb"[\x80-\xff]", chunk):
+            start = max(beyond.start() // LEAD_BYTES - 1, 0) * LEAD_BYTES
+            return chunk[start:] + stream.read(LEAD_BYTES)
+    # UTF-16 with no mark is ASCII with a zero between the letters.
+    return first if b"\0" in first else b""
 
 
 def _bad_line(file: File, encoding: str) -> int:
