@@ -7,7 +7,7 @@ from typing import Any
 
 from cams_core.errors import InputError
 
-DEFAULT_STRATEGY = "cams"
+DEFAULT_STRATEGY = "cams-plus"
 DEFAULT_BUDGET = 100
 DEFAULT_HORIZON = 10_000
 RATE_ITEMS = 1_000

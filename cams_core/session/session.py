@@ -160,6 +160,13 @@ class Session:
         with self.state.reading():
             return list(self.state.log.classes)
 
+    def version(self) -> tuple[str, int, int, int, int]:
+        """Differs whenever the items, rounds or answers do: a key for caches."""
+        state = self.state
+        with state.reading():
+            place = str(state.database.path), state.id
+            return *place, len(state.items), state.played, state.log.last_event
+
     def status(self) -> views.Status:
         with self.state.reading():
             return views.status(self.state)

@@ -170,6 +170,7 @@ def test_a_bandit_asks_right_or_wrong(start, page):
     assert session.answers()["label"].fillna("wrong").tolist() == [right, "wrong"]
 
 
+@pytest.mark.filterwarnings("ignore:The models")
 def test_users_text_is_shown_as_typed(start, page):
     text, model = "From $5 to $9, **not bold**, :smile: <b>x</b> ![x](a.png)", "<i>a</i> $b$ &lt;"
     start(read_stream(pd.DataFrame({"text": [text], f"pred_{model}": "*star*", "pred_b": "$x$"})))

@@ -17,20 +17,19 @@ function onKey(desk, event) {
 }
 
 function actionFor(desk, event) {
-  const { key, code } = event;
+  // An AZERTY digit row, and a keypad without Num Lock, send other keys from the digits' places.
+  const key = /^(?:Digit|Numpad)(\d)$/.exec(event.code)?.[1] ?? event.key;
   const { view } = desk;
   if (key === "ArrowLeft") return () => desk.undo(event);
   if (key === " ") return () => desk.setPace(desk.pace === "play" ? "pause" : "play");
   if (view.stage !== "query") return key === "ArrowRight" ? () => desk.step() : null;
   if (key === "ArrowRight") return () => desk.answer({}, event);
   const offered = choices(desk);
-  // The digit row of an AZERTY keyboard types other signs, so the key's place counts too.
-  const digit = /^\d$/.test(key) ? key : /^Digit(\d)$/.exec(code)?.[1];
   const chosen = key === "Enter" ? offered.find((each) => each.predicted)
-    : offered.find((each) => each.key === (digit ?? key.toUpperCase()));
+    : offered.find((each) => each.key === key.toUpperCase());
   if (chosen) return () => desk.answer(chosen.answer, event);
   if (desk.asksRightWrong) return null;
-  const keyed = digit && view.classes.find((each) => each.key === digit);
+  const keyed = view.classes.find((each) => each.key === key);
   if (keyed) return () => desk.answer({ label: keyed.name }, event);
   return /^\p{L}$/u.test(key) ? desk.finder.start : null;
 }
