@@ -37,6 +37,8 @@ H = dict(
     c_time=1.2,
     s_pat=0.7,
     tau=0.0,
+    s_fav=0.0,
+    m_fav=0.0,
     s_lone=0.0,
     m_ds=0.0,
     s_ds=0.0,
@@ -97,6 +99,7 @@ def list_candidates(pool: Pool) -> Candidates:
             H["s_ag"],
         ),
         (other, H["m_oth"], H["s_oth"]),
+        *(((code == favourite) & (accord == level), H["m_fav"], H["s_fav"]) for level in range(3)),
         *((other & (accord == level), 0, H["s_oth2"]) for level in range(4)),
     ]
     if H["s_ds"]:

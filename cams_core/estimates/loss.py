@@ -19,7 +19,7 @@ _RISK_KNOTS = np.array([-4.0, -2.5, -1.0, 0.5, 2.0])  # in log odds
 _RARITY_KNOTS = np.array([-2.0, 0.0, 2.0, 4.0, 6.0])  # log of a chance over the usual chance
 _TIME_KNOTS = np.linspace(0, 1, 7)
 # Prior standard deviations, in log odds: the level, the slope on risk, and each kind of knot.
-_SPREAD = np.repeat([1.0, 0.35, 0.5, 0.4, 0.4], [1, 1, 5, 5, 7])
+_SPREAD = np.repeat([1.1, 0.45, 0.75, 0.55, 0.5], [1, 1, 5, 5, 7])
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ class Gains:
 
     over_best: Interval
     over_majority: Interval
+    p_ahead: float  # that the gain over the best model is above zero
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,8 @@ def gains(pool: Pool, truths: Truths, best: int) -> Gains:
     majority = [
         (weights @ (credit * (votes == labels[:, None]))).sum() for labels, weights in pairs
     ]
-    return Gains(Interval.of(played - single), Interval.of(played - majority))
+    ahead = float((played > single).mean())
+    return Gains(Interval.of(played - single), Interval.of(played - majority), ahead)
 
 
 def trim(pool: Pool, truths: Truths, choose: Callable[[Batch], Codes], ranking: Codes) -> Trim:

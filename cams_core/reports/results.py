@@ -13,6 +13,7 @@ from cams_core.reports.page import Block, Headline, Section, render_page
 
 RECALL_MODELS = 4  # shown unless the user picks others
 _MOST_PLACES = 15
+_PROBABLE = 0.85
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,12 @@ class Answer:
     details: Sequence[Block] = ()
 
     @property
+    def summary(self) -> list[Block]:
+        return [Headline(self.headline), *self.reasons]
+
+    @property
     def blocks(self) -> list[Block]:
-        return [Headline(self.headline), *self.reasons, *self.details]
+        return [*self.summary, *self.details]
 
 
 def results_report(name: str, verdict: Verdict, costs: Mapping[str, float]) -> str:
@@ -86,12 +91,12 @@ def worth_routing(verdict: Verdict) -> Answer:
     if over_best.high < MATTERS:
         headline = "No, one model will do"
     elif over_best.low <= 0:
-        headline = "Not clear yet"
+        headline = "Probably" if gains.p_ahead >= _PROBABLE else "Not clear yet"
     else:
         headline = "Yes" if over_majority.low > 0 else "Yes, but a vote may do as well"
     reasons = [
-        f"Accuracy against {verdict.best}: {words.change(*over_best)}.",
-        f"Against a majority vote: {words.change(*over_majority)}.",
+        f"Its gain in accuracy over {verdict.best}: {words.change(*over_best)}.",
+        f"Over a majority vote: {words.change(*over_majority)}.",
     ]
     scope = "The gains are those of all played rounds, the early ones with few labels included."
     return Answer(question, headline, reasons, [*details, scope])

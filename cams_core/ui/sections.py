@@ -12,7 +12,7 @@ from cams_core.ui.text import literal
 def show_blocks(blocks: Sequence[Block]) -> None:
     for block in blocks:
         if isinstance(block, Headline):
-            st.subheader(literal(block.text), anchor=False)
+            st.markdown(f"#### {literal(block.text)}", anchors=False)
         elif isinstance(block, str):
             st.markdown(literal(block))
         elif isinstance(block, pd.DataFrame):
