@@ -61,7 +61,7 @@ def is_loopback(name: str) -> bool:
 def checked_url(url: str) -> str:
     if not re.fullmatch(rf"https?://{_HOST}/?", url, _FLAGS):
         raise InputError(
-            f"The app's address must look like https://labels.example.org, with no path: not {url!r}."
+            f"The URL must look like https://labels.example.org (no path), not {url!r}."
         )
     return url.rstrip("/").lower()
 

@@ -8,7 +8,7 @@ from cams_core.access.site import split_host
 
 
 def cookie_name(host: str) -> str:
-    """Browsers share a host's cookies between its ports, and two apps must not sign each other out."""
+    """A host's ports share their cookies, and two apps on it must not sign each other out."""
     return f"cams_token{split_host(host)[1]}"
 
 

@@ -1,12 +1,15 @@
 """The JSON that the routes take and give."""
 
 from dataclasses import asdict
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from cams_core.session.queries import Query
 from cams_core.session.session import Session
+
+# With a constraint, pydantic also refuses half a surrogate pair, which JSON can spell.
+_Text = Annotated[str, Field(min_length=1)]
 
 
 class QueryKey(BaseModel):
@@ -21,7 +24,7 @@ class QueryKey(BaseModel):
 class Label(QueryKey):
     """Give either `label` or `correct`."""
 
-    label: str | int | None = Field(None, description="A class, which may be a new one.")
+    label: _Text | int | None = Field(None, description="A class, which may be a new one.")
     correct: bool | None = Field(None, description="Whether the prediction is right.")
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from cams_core.errors import ConflictError
 from cams_core.session import planning, playing
+from cams_core.session.log import Answer, Log
 from cams_core.session.state import State
 from cams_core.store import journal
 from cams_core.store.journal import Event, Kind, Lease, QueryRecord
@@ -50,34 +51,38 @@ def describe(state: State, record: QueryRecord, annotator: str) -> Query:
 
 
 def available(state: State, annotator: str) -> tuple[QueryRecord, float] | None:
-    """The query for this annotator and when their lease on it ends (0 if they have none yet).
+    """The query for `claim` to act on, and when the annotator's lease on it ends (0 for none).
 
-    Their own comes first, then one from the pool, then a second opinion that is yet to be opened.
+    Their own comes first. Then a second opinion, which a backlog must not starve; then the pool.
     """
     log, now = state.log, time.time()
     leases = journal.leases(state.database, state.id) if log.open else {}
-    if own := [query_id for query_id, lease in leases.items() if lease.annotator == annotator]:
+    if own := _held_by(leases, annotator):
         return log.open[min(own)], leases[min(own)].expires_at
+    budget_left = log.committed < state.budget
+    for answer in second_opinions_due(state) if budget_left else ():
+        if answer.query and answer.annotator != annotator:
+            return answer.query._replace(second_opinion=True, id=0), 0.0
     for record in log.open.values():
-        if record.id not in leases or leases[record.id].expires_at <= now:
-            first = log.answers.get(record.position)
-            if not (record.second_opinion and first and first.annotator == annotator):
-                return record, 0.0
-    wanted = _second_opinion(state, annotator)
-    return (wanted, 0.0) if wanted else None
+        free = record.id not in leases or leases[record.id].expires_at <= now
+        if free and not (budget_left and _checks_own_answer(log, record, annotator)):
+            return record, 0.0
+    return None
 
 
 def claim(state: State, annotator: str, lease_seconds: float) -> Query | None:
     if (found := available(state, annotator)) is None:
         return None
     record = found[0]
+    if _checks_own_answer(state.log, record, annotator):
+        # The second person walked away, and their query holds up the last of the budget.
+        _give_back(state, record, "withdraw", annotator)
+        return None
     if not record.id:
         journal.append_query(state.database, state.id, record)
         state.sync_log()
         record = state.log.queries[state.log.last_query]
-    lease = Lease(annotator, time.time() + lease_seconds)
-    journal.grant_lease(state.database, state.id, record.id, lease)
-    return describe(state, record, annotator)
+    return _lease(state, record, annotator, lease_seconds)
 
 
 def require_open(state: State, query_id: int, opening: int) -> QueryRecord:
@@ -101,28 +106,24 @@ def require_open(state: State, query_id: int, opening: int) -> QueryRecord:
 def settle(
     state: State, record: QueryRecord, kind: Kind, annotator: str, label: str | None = None
 ) -> None:
+    if kind != "withdraw" and _checks_own_answer(state.log, record, annotator):
+        raise ConflictError(
+            f"You gave round {record.position + 1} its first answer, so the second is for someone "
+            "else. This one was not counted."
+        )
     opening = state.log.openings[record.id]
     journal.end_lease(state.database, record.id)
     state.append(Event(kind, annotator, record.id, opening, record.position, label))
 
 
 def skip(state: State, record: QueryRecord, annotator: str) -> None:
-    frees_budget = state.log.committed >= state.budget and planning.situation(state) is None
-    settle(state, record, "skip", annotator)
-    if frees_budget and not state.settings.live:
-        state.append(playing.further_pass(state))
+    _give_back(state, record, "skip", annotator)
 
 
 def last_outcome(state: State, annotator: str) -> Event | None:
-    """What an undo would take back. A skipped item that has got its label since stays settled."""
-    log = state.log
-    for outcome in reversed(log.outcomes.values()):
-        skipped = outcome.kind == "skip" and outcome.position in log.skipped
-        if outcome.annotator == annotator and (
-            outcome.kind == "answer" or (skipped and outcome.position not in log.answers)
-        ):
-            return outcome
-    return None
+    """What an undo would take back."""
+    own = (each for each in reversed(state.log.outcomes.values()) if each.annotator == annotator)
+    return next((outcome for outcome in own if _can_be_undone(state.log, outcome)), None)
 
 
 def undo(state: State, annotator: str, lease_seconds: float) -> Query | None:
@@ -131,32 +132,78 @@ def undo(state: State, annotator: str, lease_seconds: float) -> Query | None:
         return None
     record = log.queries[outcome.query_id]
     leases = journal.leases(state.database, state.id)
-    own = [query_id for query_id, lease in leases.items() if lease.annotator == annotator]
+    own = _held_by(leases, annotator)
     if outcome.kind == "skip" and log.committed >= state.budget:
         # The budget that the skip freed has gone to a later query, which must give it back.
-        if not own:
+        spare = own or [query_id for query_id in log.open if query_id not in leases]
+        if not spare:
             raise ConflictError("The budget is used up, so that skip cannot be taken back.")
-        settle(state, log.open[max(own)], "withdraw", annotator)
+        settle(state, log.open[max(spare)], "withdraw", annotator)
+    for check in [query for query in log.open.values() if query.position == record.position]:
+        if check.second_opinion:  # of an answer that no longer stands
+            settle(state, check, "withdraw", annotator)
     for older in (query_id for query_id in own if query_id < record.id):
         journal.end_lease(state.database, older)  # so that the reopened query comes first
     state.append(Event("undo", annotator, record.id, outcome.opening, record.position))
-    lease = Lease(annotator, time.time() + lease_seconds)
-    journal.grant_lease(state.database, state.id, record.id, lease)
+    return _lease(state, record, annotator, lease_seconds)
+
+
+def second_opinions_due(state: State) -> list[Answer]:
+    """Drawn for a second person. Each is opened only once one is there to take it."""
+    log, share = state.log, state.profile.second_share
+    if not share:
+        return []
+    asked = {
+        query.position
+        for query in log.queries.values()
+        if query.second_opinion
+        and (query.id in log.open or log.outcomes[query.id].kind != "withdraw")
+    }
+    # The n-th first query takes the n-th draw, whatever other sessions share the store.
+    firsts = [query for query in log.queries.values() if not query.second_opinion]
+    drawn = np.flatnonzero(draws.uniform(state.settings.seed, "second", 0, len(firsts)) < share)
+    return [
+        answer
+        for query in map(firsts.__getitem__, drawn.tolist())
+        if (answer := log.answers.get(query.position))
+        and answer.query is query
+        and not (answer.corrected or query.position in asked)
+    ]
+
+
+def _held_by(leases: dict[int, Lease], annotator: str) -> list[int]:
+    return [query_id for query_id, lease in leases.items() if lease.annotator == annotator]
+
+
+def _lease(state: State, record: QueryRecord, annotator: str, seconds: float) -> Query:
+    journal.grant_lease(
+        state.database, state.id, record.id, Lease(annotator, time.time() + seconds)
+    )
     return describe(state, record, annotator)
 
 
-def _second_opinion(state: State, annotator: str) -> QueryRecord | None:
-    """It is opened only once a second person is there, so it never holds budget in vain."""
-    log, share = state.log, state.profile.second_share
-    if not share or log.committed >= state.budget:
-        return None
-    doubled = {query.position for query in log.queries.values() if query.second_opinion}
-    for position, answer in log.answers.items():
-        if (
-            answer.query
-            and answer.annotator != annotator
-            and position not in doubled
-            and draws.uniform(state.settings.seed, "second", answer.query.id, 1)[0] < share
-        ):
-            return answer.query._replace(second_opinion=True, id=0)
-    return None
+def _checks_own_answer(log: Log, record: QueryRecord, annotator: str) -> bool:
+    first = log.answers.get(record.position)
+    return bool(record.second_opinion and first and first.annotator == annotator)
+
+
+def _give_back(state: State, record: QueryRecord, kind: Kind, annotator: str) -> None:
+    """Budget that is freed after the last round starts a further pass."""
+    too_late = state.log.committed >= state.budget and planning.situation(state) is None
+    settle(state, record, kind, annotator)
+    if too_late and not state.settings.live:
+        state.append(playing.further_pass(state))
+
+
+def _can_be_undone(log: Log, outcome: Event) -> bool:
+    """Not once someone else's word rests on it: a correction, or a label for a skipped item."""
+    if outcome.kind == "withdraw" or outcome.query_id is None:
+        return False
+    record = log.queries[outcome.query_id]
+    first = log.answers.get(record.position)
+    if record.second_opinion:
+        return bool(first and not first.corrected and first.annotator != outcome.annotator)
+    if first is None:
+        return record.position in log.skipped
+    overruled = first.corrected and first.corrected.annotator != outcome.annotator
+    return outcome.kind == "answer" and not overruled

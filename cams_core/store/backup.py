@@ -13,7 +13,7 @@ _SIDE_FILES = ("-wal", "-shm")
 
 
 def back_up(database: Database, target: Path, *, replace: bool = False) -> None:
-    """The copy is the store at one moment. It appears at `target` checked and whole, or not at all."""
+    """The copy is the store at one moment. It appears checked and whole, or not at all."""
     _require_free(database.path, target, replace)
     try:
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=".cams-backup-") as folder:

@@ -62,8 +62,8 @@ def _checked_site(address: str | None) -> Site:
     site = Site(address or _EVERY_ADDRESS, checked_url(url) if url else None)
     if not site.is_private and not active_users(current_store().database):
         raise InputError(
-            f"Other machines could reach the app at {site.url or site.address}, so it needs a user. "
-            "Run `cams users add YOUR_NAME --role owner` first."
+            f"Other machines could reach the app at {site.url or site.address}, so it needs a "
+            "user. Run `cams users add YOUR_NAME --role owner` first."
         )
     return site
 
