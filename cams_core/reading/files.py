@@ -55,7 +55,11 @@ class File:
     def open(self) -> Iterator[tuple[Any, Callable[[], int]]]:
         """The unpacked bytes, and a function that tells how much of `size` has been read."""
         try:
-            with self.open_raw() as raw:
+            raw = self.open_raw()
+        except (*DAMAGE, ValueError) as error:
+            raise unreadable(self.name, error) from None
+        try:
+            with raw:
                 yield (gzip.GzipFile(fileobj=raw) if self.gzipped else raw), raw.tell
         except DAMAGE as error:
             raise unreadable(self.name, error) from None
@@ -146,7 +150,7 @@ def open_zip(file: File, limit: int) -> dict[str, File]:
             # Given a path, ZipFile closes the file itself once nothing reads from it.
             on_disk = isinstance(raw, io.BufferedReader)
             archive = zipfile.ZipFile(raw.name if on_disk else io.BytesIO(raw.read()))
-    except DAMAGE as error:
+    except (*DAMAGE, ValueError) as error:
         raise unreadable(file.name, error) from None
     members = [member for member in archive.infolist() if not member.is_dir()]
     limits.check_size(file.name, sum(member.file_size for member in members), limit)

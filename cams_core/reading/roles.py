@@ -97,6 +97,11 @@ def _name_unnamed(column: Column, index: int, has_id: bool, notes: list[str]) ->
 
 
 def _check_length(column: Column) -> None:
+    if len(column.header) > limits.HEADER_CHARACTERS:
+        raise column.header_error(
+            f"this name is longer than the limit of {limits.HEADER_CHARACTERS:,} characters. "
+            "Check that the file has a header."
+        )
     if column.values.type == TEXT and column.values.nbytes > limits.CELL_BYTES:
         lengths = pc.binary_length(column.cells)
         if (pc.max(lengths).as_py() or 0) > limits.CELL_BYTES:

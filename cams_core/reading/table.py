@@ -170,7 +170,8 @@ def column_of_values(header: str, values: Sequence[Any], places: Places) -> Colu
         if kinds <= {str}:
             return Column(header, pa.array([value or None for value in values], TEXT), places)
         if kinds in ({int}, {float}, {int, float}, {bool}):
-            return Column(header, pa.array(values, from_pandas=True), places)
+            cells = pa.array(values, from_pandas=True)
+            return Column(header, cells.cast(TEXT) if cells.type == pa.null() else cells, places)
     except (UnicodeError, OverflowError, pa.ArrowInvalid):
         pass  # such as a number too long for 64 bits, which text holds
     nested = any(issubclass(kind, dict | list | tuple | np.ndarray) for kind in kinds)

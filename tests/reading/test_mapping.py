@@ -36,6 +36,11 @@ def test_the_guess_maps_other_names():
     assert cells(stream)["label"] == ["good", "bad"]
 
 
+def test_a_class_named_id_does_not_make_its_row_the_header():
+    stream = read("cld,fasttext\nen,de\nid,id\n", columns={"cld": "pred_a", "fasttext": "pred_b"})
+    assert cells(stream)["pred_a"] == ["en", "id"]
+
+
 def test_a_refusal_suggests_the_flags():
     assert "--text sentence --label gold --pred gpt4=gpt4_answer --pred bert" in refusal(ODD)
 

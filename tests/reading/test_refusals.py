@@ -33,6 +33,7 @@ BAD = [
     ("t.csv", f"{HEAD},policy_p__c\n1,x,y,1\n", "there is no model 'c'"),
     ("t.csv", f"{HEAD},conf_a\n1,x,y,90\n", "'90' is not a confidence"),
     ("t.csv", f"{HEAD},prob_c__x\n1,x,y,0.2\n", "one class's probability"),
+    ("t.csv", f"{HEAD},{'z' * 1_001}\n1,x,y,1\n", "this name is longer than the limit"),
     ("t.csv.gz", gzip.compress(f"{HEAD}\n1,x,y\n".encode())[:-9], "cut short"),
     ("t.parquet", PARQUET[:-50], "Parquet file t.parquet is damaged, cut short"),
     ("t.csv", PARQUET, "t.csv is not a text file"),
@@ -86,6 +87,7 @@ def test_limits_on_rows_and_unpacked_size(monkeypatch):
     assert "more than 1,000 rows" in refusal(text)
     monkeypatch.setattr(limits, "UNPACKED_BYTES", 2**20)
     for name, content in (
+        ("t.csv", f"{HEAD},{'z' * 1_001}\n1,x,y,1\n", "this name is longer than the limit"),
         ("t.csv.gz", gzip.compress(text.encode())),
         ("t.zip", zipped({"t.csv": text})),
     ):

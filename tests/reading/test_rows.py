@@ -43,6 +43,7 @@ def test_the_same_rows_are_coded_as_they_were_read():
     stream = read(TABLE)
     assert coded(stream.to_frame().to_dict("records")).table.equals(stream.table)
     assert len(coded([])) == 0
+    assert cells(coded([{"pred_b": float("nan")}]))["pred_b"] == [None]
 
 
 @pytest.mark.parametrize(

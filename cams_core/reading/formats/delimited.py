@@ -83,8 +83,6 @@ def _read_header(head: list[str], text: Text) -> tuple[Dialect, int]:
     except csv.Error as error:
         raise _misquoted(source, reader.line_num, error) from None
     index = find_header([row for row, _ in rows], source, text.notes)
-    if index is None:
-        raise InputError(f"{source} is empty. Save or export it again.")
     header, done = rows[index]
     limits.check_shape(source, 0, len(header))
     padded = len(header) > 1 and head[done - 1].count(f"{separator} ") >= len(header) - 1

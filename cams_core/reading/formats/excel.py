@@ -30,8 +30,6 @@ def read(file: File, how: How) -> Iterator[Table]:
         raise unreadable(file.name, error) from None
     source = f"{file.name}, sheet {quoted(name)}" if len(book.sheet_names) > 1 else file.name
     header = find_header(_head(rows), source, notes)
-    if header is None:
-        raise InputError(f"{source} is empty. Save it again, or choose another sheet (--sheet).")
     body = rows[header + 1 :]
     places = Places.counted(source, "row", len(body), header + 2)
     columns = [

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from statistics import median_low
 
+from cams_core.errors import InputError
 from cams_core.reading.names import is_prediction, standard_name
 
 HEAD_ROWS = 50
@@ -16,15 +17,16 @@ def _filled(row: Row) -> list[str]:
 
 
 def is_standard(row: Row) -> bool:
-    names = [standard_name(cell) for cell in _filled(row)]
+    names = {standard_name(cell) for cell in _filled(row)}
     return sum(is_prediction(name) or name in ("id", "prediction") for name in names) >= 2
 
 
-def find_header(rows: Sequence[Row], source: str, notes: list[str]) -> int | None:
-    """The header's index, or None if every row is empty."""
+def find_header(rows: Sequence[Row], source: str, notes: list[str]) -> int:
     counts = {index: count for index, row in enumerate(rows) if (count := len(_filled(row)))}
     if not counts:
-        return None
+        raise InputError(
+            f"{source} is empty, at least in its first {HEAD_ROWS} rows. Start it with a header."
+        )
     if (standard := next((i for i in counts if is_standard(rows[i])), None)) is not None:
         return standard
     usual = median_low(list(counts.values())[len(counts) // 2 :])

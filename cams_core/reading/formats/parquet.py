@@ -42,6 +42,7 @@ def _parts(parquet: pq.ParquetFile, file: File, how: How) -> Iterator[Table]:
     batches = parquet.iter_batches(PART_ROWS, columns=kept if notes else None)
     done = size = 0
     for batch in batches if rows else [schema.empty_table().select(kept)]:
+        batch.validate(full=True)  # damage can leave text that is not UTF-8
         size += batch.nbytes
         how.check_size(file.name, size)
         places = Places.counted(file.name, "record", len(batch), done + 1)
