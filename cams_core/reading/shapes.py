@@ -14,7 +14,7 @@ from cams_core.reading.names import RESERVED, SHOWN, is_prediction, name_key
 from cams_core.reading.numbers import parse_numbers
 from cams_core.reading.pipelines import unpack_outputs
 from cams_core.reading.roles import has_predictions
-from cams_core.reading.table import Named, row_count, take_rows
+from cams_core.reading.table import Column, Named, row_count, take_rows
 from cams_core.reading.truth import is_plain_truth, words
 
 CONFIDENCE = ("confidence", "conf", "score", "probability")
@@ -154,7 +154,7 @@ def _from_long(named: Named, notes: list[str]) -> Named:
 
 
 def _without_total(named: Named, notes: list[str]) -> Named:
-    """Leaves out a last row that begins with `Total` and names no class."""
+    """Leaves out a last row that begins with `Total`."""
     last = row_count(named) - 1
     if last < 1:
         return named
@@ -163,10 +163,16 @@ def _without_total(named: Named, notes: list[str]) -> Named:
     first = next(iter(cells), None)
     if not voted or first is None or first in voted or not _TOTAL.fullmatch(cells[first].strip()):
         return named
-    for name in voted:
-        if name in cells and not name.startswith("prob_"):
-            indices = named[name].distinct[1]
-            if (indices[:last] == indices[last]).any():
-                return named
+    answers = [name for name in voted if name in cells and not name.startswith("prob_")]
+    # An item may well be the word `total`; but not among numbered items, nor with sums as classes.
+    numbered = first == "id" and str(named["id"].stored[last - 1]).isdigit()
+    summed = any(cells[name][0].isdigit() and _is_new(named[name], last) for name in answers)
+    if answers and not (numbered or summed):
+        return named
     notes.append(f"{named[first].places.at(last)} is a row of totals, and is left out.")
     return take_rows(named, np.arange(last))
+
+
+def _is_new(column: Column, row: int) -> bool:
+    indices = column.distinct[1]
+    return bool((indices[:row] != indices[row]).all())

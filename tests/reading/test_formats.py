@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+from contextlib import contextmanager
 
 import numpy as np
 import openpyxl
@@ -56,6 +57,14 @@ def test_an_accent_deep_in_the_file(encoding):
     assert cells(read(text.encode(encoding)))["text"][-1] == "A great café"
 
 
+@pytest.mark.parametrize(
+    ("rows", "items"),
+    [("1,1,0\nTotal,1,0", 1), ("a,1,0\nb,1,0\nSum,2,0", 2), ("a,x,y\nmean,x,z", 2)],
+)
+def test_a_row_of_totals_is_told_from_an_item(rows, items):
+    assert len(read(f"id,pred_a,pred_b\n{rows}\n")) == items
+
+
 def test_the_encoding_can_be_given():
     content = "text,pred_a,pred_b\nok,x,x\nGröße,x,y\n".encode("cp850")
     assert cells(read(content, encoding="cp850"))["text"][1] == "Größe"
@@ -69,7 +78,7 @@ def test_quotes_in_unquoted_tsv_are_letters(texts):
     assert cells(read(text, "table.tsv"))["text"] == texts
 
 
-@pytest.fixture(scope="module")
+@contextmanager
 def small_blocks():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(delimited, "LARGEST_BLOCK", 64)
@@ -83,7 +92,8 @@ def small_blocks():
     st.lists(st.text('ab é,;"\n\t', max_size=12), min_size=1, max_size=12),
     st.sampled_from([",", ";"]),
 )
-def test_any_text_survives_the_cut_into_blocks(small_blocks, texts, separator):
+@small_blocks()
+def test_any_text_survives_the_cut_into_blocks(texts, separator):
     texts = ["first"] * 12 + texts * 2
     frame = pd.DataFrame({"id": range(len(texts)), "text": texts, "pred_a": "x", "pred_b": "y"})
     written = frame.to_csv(index=False, sep=separator, lineterminator="\n")

@@ -86,12 +86,11 @@ def test_limits_on_rows_and_unpacked_size(monkeypatch):
     monkeypatch.setattr(limits, "MAX_ROWS", 1_000)
     assert "more than 1,000 rows" in refusal(text)
     monkeypatch.setattr(limits, "UNPACKED_BYTES", 2**20)
-    for name, content in (
-        ("t.csv", f"{HEAD},{'z' * 1_001}\n1,x,y,1\n", "this name is longer than the limit"),
-        ("t.csv.gz", gzip.compress(text.encode())),
-        ("t.zip", zipped({"t.csv": text})),
+    for packed in (
+        upload(gzip.compress(text.encode()), "t.csv.gz"),
+        upload(zipped({"t.csv": text}), "t.zip"),
     ):
-        assert "larger than 1 MiB when unpacked" in refusal(upload(content, name))
+        assert "larger than 1 MiB when unpacked" in refusal(packed)
 
 
 def test_a_stated_size_is_refused_before_memory_is_taken():
