@@ -40,7 +40,9 @@ def influential_labels(session: Session) -> pd.DataFrame:
         strategy.learn(answer)
         after = strategy.decide(answer.item, moment)
         shifts[index] = after.expert_weights[0] - before.expert_weights[0]
-        backing[index] = before.model_weights[0] @ (1 - answer.losses)
+        # A bandit is not told the class, but the person who checks the label is.
+        as_given = replace(answer, label=answers[index].label)
+        backing[index] = before.model_weights[0] @ (1 - as_given.losses)
 
     labels = np.array([answer.label for answer in answers], int)
     frame = pd.DataFrame(

@@ -11,6 +11,7 @@ from cams_core.session import views
 from cams_core.session.session import Session
 from cams_core.session.state import State
 from cams_core.strategies.arrays import NONE, TIE, Floats
+from cams_core.strategies.base import Moment
 from cams_core.strategies.cams import CamsSelector, disagreement
 from cams_core.strategies.joined import Joined
 
@@ -31,7 +32,6 @@ class RoundView:
     # Heaviest first. `after` is the weight on the same item with its label learned, or missing.
     experts: pd.DataFrame  # expert, advice, weight, after
     models: pd.DataFrame  # model, vote, weight, after
-    model_after: str | None  # the model that it would follow on the same item, with its label
 
     @property
     def learned(self) -> bool:
@@ -46,9 +46,11 @@ class RoundView:
                 f"It moved {shift.abs().sum() / 2:.1%} of the weight: {shift.idxmax()} gained most "
                 f"({shift.max():+.1%}) and {shift.idxmin()} lost most ({shift.min():+.1%})."
             )
-        if self.model_after == self.model:
+        models = self.models.set_index("model")
+        was, now = models["weight"].idxmax(), models["after"].idxmax()
+        if models["after"][now] - models["after"][was] <= TIE:
             return moved
-        return f"{moved} Shown this item again, the strategy would follow {self.model_after}."
+        return f"{moved} For this item, {now} now outweighs {was}."
 
 
 def inspect_round(session: Session, number: int) -> RoundView:
@@ -56,7 +58,7 @@ def inspect_round(session: Session, number: int) -> RoundView:
     with state.reading():
         replay, layout = session.replay(number), state.layout
         played = state.history().rounds[position]
-        item, outcome = views.item(state, position), _outcome(state, position)
+        item, outcome = views.item(state, position), _outcome(state, replay.moment)
         truth = state.log.name_of(int(state.items.truth(position, number)[0]))
     before, after = replay.decisions(), None
     # A label that the user brought may be in the strategy already.
@@ -95,7 +97,6 @@ def inspect_round(session: Session, number: int) -> RoundView:
         truth=truth,
         experts=_heaviest_first(experts),
         models=_heaviest_first(models),
-        model_after=(*layout.models, None)[after.model[0]] if after else None,
     )
 
 
@@ -121,8 +122,8 @@ def _advice_in_words(advice: Floats, layout: Layout) -> str:
     return ", ".join(parts + ["…"] * (len(named) > _NAMED_IN_ADVICE))
 
 
-def _outcome(state: State, position: int) -> str:
-    log = state.log
+def _outcome(state: State, moment: Moment) -> str:
+    log, position = state.log, moment.start
     if answer := log.answers.get(position):
         label = log.name_of(answer.label)
         if answer.query is None:
@@ -134,4 +135,6 @@ def _outcome(state: State, position: int) -> str:
         return "Asked, but skipped, so nothing was learned."
     if any(query.position == position for query in log.open.values()):
         return "Asked, and still waiting for its answer."
+    if moment.spent >= moment.budget:
+        return "Not asked, because the budget was spent."
     return "Not asked, so nothing was learned."

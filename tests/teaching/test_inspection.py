@@ -44,6 +44,15 @@ def test_the_first_round_worked_by_hand(store):
     assert "15.7% of the weight" in view.change() and "south lost most" in view.change()
 
 
+def test_a_label_that_changes_the_heaviest_model_says_so(store):
+    session = store.create("run", by_place(), "model-picker", budget=1)
+    session.tell(session.ask(), "no")
+    session.ask()
+    (labeled,) = labeled_rounds(session)
+    assert "now outweighs north" in inspect_round(session, labeled).change()
+    assert inspect_round(session, 300).outcome == "Not asked, because the budget was spent."
+
+
 def test_each_outcome_of_a_round(store):
     stream = by_place()
     session = store.create("run", stream, "exp3", budget=300, known_labels={"1": "yes"})
@@ -108,11 +117,11 @@ def test_empty_cells_and_silent_models(store):
 
 
 def test_a_large_session_gives_small_charts(store):
-    stream = independent(np.linspace(0.5, 0.1, 40), rounds=12_000)
-    session = finished(store, stream, budget=60)
+    stream = independent(np.linspace(0.5, 0.1, 40), rounds=9000)
+    session = finished(store, stream, budget=30)
     weights, played = patterns.weights_over_time(session), patterns.sample_played(session)
     assert weights.shape == (patterns.MOST_EXPERTS, patterns.MOST_COLUMNS)
-    assert (weights.columns[0], weights.columns[-1]) == (1, 12_000)
+    assert (weights.columns[0], weights.columns[-1]) == (1, 9000)
     assert len(played.followed) < played.rounds
     counts = patterns.followed_by_context(played, "(round)")
     charts = [
