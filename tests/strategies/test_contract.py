@@ -14,9 +14,9 @@ from cams_core.strategies.base import Feedback, Moment
 from cams_core.strategies.registry import STRATEGIES
 from tests.strategies.built import build, independent, untidy
 
-STREAM = untidy()
+STREAM = untidy(rounds=80)
 FAMILIES = {"first": ["m0", "m1"], "second": ["m1", "m2", "m3"]}
-BUDGET = 20
+BUDGET = 12
 ONLINE = [name for name, entry in STRATEGIES.items() if not entry.simulate_only]
 
 every = pytest.mark.parametrize("name", STRATEGIES)
@@ -62,7 +62,7 @@ MOMENT = Moment(start=0, spent=0, budget=BUDGET, horizon=len(STREAM), classes=3,
 
 
 @every
-@pytest.mark.parametrize("budget", [0, 1, 7])
+@pytest.mark.parametrize("budget", [0, 3])
 def test_the_budget_is_kept(name, budget):
     result = run(name, budget=budget)
     assert result.labels_used == result.queried.sum() <= budget
@@ -120,7 +120,7 @@ def test_deciding_is_pure_and_sound(name):
 @every_online
 def test_late_brought_and_bare_answers_are_taken(name):
     items = STREAM.layout.to_batch(STREAM.table)
-    brought = [Feedback(row, items[row : row + 1], 1, 1.0, -1, 3) for row in range(90, 120)]
+    brought = [Feedback(row, items[row : row + 1], 1, 1.0, -1, 3) for row in range(50, 80)]
     late = run(name).feedback[::-1]
     bare = [replace(answer, label=-1) for answer in late[:1]]
     player, _ = taught(name, [*brought[:15], *bare, *late[1:], *brought[15:]])

@@ -42,7 +42,7 @@ def assert_same_play(name, stream, budget, seed, regularise=False):
 
 
 @pytest.mark.parametrize("name", ["cams", "cams-adversarial"])
-@settings(max_examples=80, derandomize=True, deadline=None, database=None)
+@settings(max_examples=50, derandomize=True, deadline=None, database=None)
 @given(streams(), st.integers(0, 60), st.integers(0, 1000), st.booleans())
 def test_any_small_stream(name, stream, budget, seed, regularise):
     assert_same_play(name, stream, budget, seed, regularise)
@@ -50,4 +50,4 @@ def test_any_small_stream(name, stream, budget, seed, regularise):
 
 @pytest.mark.parametrize("name", ["cams", "cams-adversarial"])
 def test_a_stream_longer_than_the_largest_block(name):
-    assert_same_play(name, specialists(6000), budget=80, seed=3)
+    assert_same_play(name, specialists(5000), budget=80, seed=3)

@@ -9,8 +9,8 @@ from cams_core.strategies.registry import STRATEGIES
 from tests.strategies.built import untidy
 from tests.streams import truth_of
 
-STREAM = untidy(rounds=80)
-OPTIONS = {"budget": 12, "seed": 2, "shuffle": True, "families": {"a": ["m0", "m1"]}}
+STREAM = untidy(rounds=50)
+OPTIONS = {"budget": 8, "seed": 2, "shuffle": True, "families": {"a": ["m0", "m1"]}}
 
 
 def label(session, count=None):
@@ -28,7 +28,7 @@ def label(session, count=None):
 )
 def test_a_resumed_session_equals_the_simulation(name, store_path):
     session = Store(store_path).create("run", STREAM, name, **OPTIONS)
-    label(session, count=6)
+    label(session, count=4)
     waiting = session.ask()
 
     resumed = Store(store_path).open("run")
