@@ -19,7 +19,7 @@ SHOWN_LABELS = 50
 PLOT = {"displayModeBar": False}
 
 cached = st.cache_data(
-    max_entries=8, show_spinner="Working it out…", hash_funcs={Session: patterns.version}
+    max_entries=8, show_spinner="Working it out…", hash_funcs={Session: Session.version}
 )
 sample_played = cached(patterns.sample_played)
 notes = cached(session_notes)

@@ -30,13 +30,6 @@ class Played:
     votes: pd.DataFrame  # class codes, by model
 
 
-def version(session: Session) -> tuple[str, int, int, int]:
-    """Differs whenever anything here may: a key for caches."""
-    state = session.state
-    with state.reading():
-        return str(state.database.path), state.id, state.played, state.log.last_event
-
-
 def weights_over_time(session: Session) -> pd.DataFrame:
     """Experts × rounds, heaviest first. The stored rounds lie closest where labels came."""
     with session.state.reading():

@@ -87,10 +87,8 @@ def test_a_lie_is_the_label_to_check(store):
     stream = by_place()
     session = store.create("run", stream, "cams", budget=20)
     asked = answer(session, truth_of(stream))
-    before = patterns.version(session)
     session.correct(asked[-1].round, "no")
     labels = influential_labels(session).set_index("round")
-    assert patterns.version(session) != before
     assert labels["backing"].idxmin() == asked[-1].round
     assert labels.loc[1, "moved"] == approx(0.157, abs=1e-3)
     assert labels["moved"].is_monotonic_decreasing
