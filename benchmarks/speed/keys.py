@@ -62,7 +62,7 @@ def rows() -> Iterator[Row]:
             "the 1,000th label": store.create("late", small, budget=2000),
         }
         answer(sessions["the 1,000th label"], truth_of(small), 1000)
-        page = launch_chromium(playwright).new_page(viewport=SCREEN)  # type: ignore[arg-type]
+        page = launch_chromium(playwright).new_page(viewport=SCREEN)
         page.add_init_script(_FIRST_LISTENER)
         bare = _bare_page(page, folder)
         middle, slow = np.percentile(bare, [50, 90])

@@ -36,7 +36,7 @@ def rows() -> Iterator[Row]:
                 session.tell(query, stream.classes[truth[query.round - 1]])
         reopened = [fastest(partial(_reopen, path), 5) for path in paths.values()]
         yield Row("reopening and asking, 1,000,000 items to 10,000", ratio(*reopened), "≤ 2 ×")
-        page = launch_chromium(playwright).new_page(viewport=SCREEN)  # type: ignore[arg-type]
+        page = launch_chromium(playwright).new_page(viewport=SCREEN)
         seconds = {}
         for size, path in paths.items():
             with Server(path) as server:

@@ -63,7 +63,7 @@ def _river(votes: Codes, truth: Codes) -> Callable[[], tuple[float, int]]:
         selector = model_selection.BanditClassifier(models, metrics.Accuracy(), policy)
         mistakes = labels = 0
         for position, (row, label) in enumerate(zip(votes.tolist(), truth.tolist(), strict=True)):
-            item = dict(enumerate(row))
+            item: dict[Any, int] = dict(enumerate(row))
             mistakes += selector.predict_one(item) != label
             if position % (ROUNDS // BUDGET) == 0:
                 selector.learn_one(item, label)

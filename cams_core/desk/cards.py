@@ -1,15 +1,13 @@
 """One round as the labeling page shows it. Call these inside `State.reading()`."""
 
-import base64
-import mimetypes
 from collections.abc import Mapping
 from typing import Any
 
+from cams_core.desk import media
 from cams_core.figures.style import expert_colours
 from cams_core.session import views
 from cams_core.session.queries import Query
 from cams_core.session.state import State
-from cams_core.store import items as stored
 
 _RECENT = 6
 _LOOK_BACK = 60
@@ -28,13 +26,17 @@ def card(state: State, round_number: int, weights: Mapping[str, float]) -> dict[
         {"label": label, "weight": sum(voter["weight"] for voter in voters), "models": voters}
         for label, voters in by_class.items()
     ]
-    media = {kind: _data_url(state, row[kind]) for kind in ("image", "audio") if row.get(kind)}
+    urls = {}
+    if row.get("image"):
+        urls["image"] = _picture(state, row["image"], media.FULL)
+    if row.get("audio"):
+        urls["audio"] = media.sound_url(state.database, state.id, row["audio"])
     return {
         "round": round_number,
         "id": row["id"],
         "text": row.get("text"),
-        "media": {kind: url for kind, url in media.items() if url},
-        "missing": [row[kind] for kind, url in media.items() if not url],
+        "media": {kind: url for kind, url in urls.items() if url},
+        "missing": [row[kind] for kind, url in urls.items() if not url],
         "fields": _fields(state, row),
         "votes": sorted(votes, key=lambda vote: (vote["label"] is None, -vote["weight"])),
     }
@@ -68,10 +70,8 @@ def recent(state: State, stop: int) -> list[dict[str, Any]]:
         rounds.append(
             {
                 "round": position + 1,
-                "text": (row.get("text") or row["id"])[:_SNIPPET],
-                "image": _data_url(state, row["image"], largest=50_000)
-                if row.get("image")
-                else None,
+                "text": (row.get("text") or f"id {row['id']}")[:_SNIPPET],
+                "image": row.get("image") and _picture(state, row["image"], media.THUMBNAIL),
                 "model": model,
                 "colour": colours.get(model or ""),
                 "prediction": state.log.name_of(played["prediction"][position]),
@@ -90,9 +90,5 @@ def _fields(state: State, row: Mapping[str, Any]) -> list[tuple[str, str]]:
     ]
 
 
-def _data_url(state: State, path: str, largest: float = float("inf")) -> str | None:
-    content = stored.read_media(state.database, state.id, path)
-    if content is None or len(content) > largest:
-        return None
-    kind = mimetypes.guess_type(path)[0] or "application/octet-stream"
-    return f"data:{kind};base64,{base64.b64encode(content).decode()}"
+def _picture(state: State, path: str, size: int) -> str | None:
+    return media.picture_url(state.database, state.id, path, size)

@@ -32,8 +32,9 @@ def _leader(session: Session) -> str:
 def _best_model(session: Session) -> str:
     best = session.leaderboard().iloc[0]
     return (
-        f"The best single model is probably “{best['model']}” (a {best['p_best']:.0%} chance), "
-        f"with an accuracy of {best['low']:.0%} to {best['high']:.0%}."
+        f"The single model most likely to be best is “{best['model']}” "
+        f"(a {best['p_best']:.0%} chance), with an accuracy of "
+        f"{best['low']:.0%} to {best['high']:.0%}."
     )
 
 

@@ -43,7 +43,8 @@ def weight_chart(data: progress.Weights, colours: Mapping[str, str], log_axis: b
         traces.append(_trace(data.mean_of_others, name, MUTED, f"{name}: %{{y:.1%}}", dash="dot"))
     ticks = Line(data.labeled_rounds, np.zeros(len(data.labeled_rounds)))
     marker = {"symbol": "line-ns-open", "size": 9, "color": INK}
-    traces.append(_trace(ticks, "label", INK, "label") | {"mode": "markers", "marker": marker})
+    as_ticks = {"mode": "markers", "marker": marker, "showlegend": False}
+    traces.append(_trace(ticks, "label", INK, "label") | as_ticks)
     caption = "How much each expert is trusted. A tick marks a label."
     return _chart("Weight evolution", caption, traces, log_axis, tickformat=".3~%")
 
@@ -86,7 +87,7 @@ def budget_chart(line: Line, total: int, log_axis: bool) -> Chart:
 def _trace(line: Line, name: str, colour: str, hover: str, **style: Any) -> dict[str, Any]:
     return {
         "type": "scatter",
-        "mode": "lines",
+        "mode": "markers" if len(line.rounds) == 1 else "lines",
         "name": name,
         "x": line.rounds.tolist(),
         "y": line.values.astype(float).round(4).tolist(),

@@ -92,7 +92,7 @@ def budget(state: State) -> Line:
     """The labels left after each change. What happens after the last round stands at its end."""
     log, played, settings = state.log, state.played, state.settings
     standing = {event.id for event in log.outcomes.values() if event.kind == "answer"}
-    rounds, left, total = [min(1, played)], [settings.budget], settings.budget
+    rounds, left, total = [0], [settings.budget], settings.budget
     for event in log.events:
         if event.id in standing and event.position is not None:
             rounds.append(max(rounds[-1], event.position + 1))

@@ -92,7 +92,8 @@ def plan(
 ) -> Plan:
     """At most `rounds` rounds, up to the first query. With `queue`, queries do not stop play."""
     strategy = learner.after(now.answers)
-    stretches, queries = [], []
+    stretches: list[Stretch] = []
+    queries: list[QueryRecord] = []
     stop = min(now.stop, now.start + rounds)
     if definition.settings.live and not now.sweep:  # the learner's sample ends there
         stop = min(stop, max(1 << now.start.bit_length(), engine.SMALLEST_BLOCK))

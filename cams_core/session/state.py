@@ -26,6 +26,7 @@ class State:
         self.experts = len(self.definition.layout.experts)
         self._lock = threading.RLock()
         self._depth = 0
+        self._learner: Learner | None
         self._forget()
 
     def reading(self) -> AbstractContextManager[None]:
@@ -116,4 +117,4 @@ class State:
         self.items = Items(self.database, self.id, layout)
         self._history = History(self.database, self.id, self.experts)
         self._last_stretches: dict[int, Stretch | None] = {}
-        self._learner: Learner | None = None
+        self._learner = None

@@ -21,7 +21,7 @@ _REMEDIES = {
     sqlite3.SQLITE_READONLY: "it is read-only. Make the file and its folder writable",
     sqlite3.SQLITE_CANTOPEN: "it cannot be opened. Check the path and its permissions",
     sqlite3.SQLITE_CORRUPT: "it is damaged. Restore a copy made with `cams backup`",
-    sqlite3.SQLITE_NOTADB: "it is damaged, or not a database. Restore a backup or name another file",
+    sqlite3.SQLITE_NOTADB: "it is damaged or not a database. Restore a backup or name another file",
     sqlite3.SQLITE_BUSY: "another program has kept it locked for a minute. Close it and try again",
 }
 

@@ -53,7 +53,7 @@ class Joined(Strategy):
         choice = self.selector.select(batch, moment)
         prediction = batch.vote_of(choice.model)
         answered = prediction >= 0
-        probability = np.zeros(len(batch))
+        probability: Floats = np.zeros(len(batch))
         if moment.spent < moment.budget:
             probability = self.rule.probability(batch, moment, choice) * answered
         backing = np.einsum("nk,nk->n", batch.votes == prediction[:, None], choice.model_weights)

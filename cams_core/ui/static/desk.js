@@ -95,6 +95,7 @@ class Desk {
     if (settings === this.settings) parts.toolbar.firstChild.replaceWith(progress);
     else fill(parts.toolbar, [progress, controls]);
     this.settings = settings;
+    if (newItem && view.card?.text) fitText(parts.round.querySelector(".cams-words"));
   }
 
   say(notice) {

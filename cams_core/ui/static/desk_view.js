@@ -3,6 +3,7 @@
 const ALL_AS_BUTTONS_UP_TO = 14;
 const SPARE_KEYS = [",", ".", "-", ";"]; // for voted classes that have no digit
 const VOTERS_NAMED = 3;
+const TEXT_SIZES = [22, 17, 14];
 const SPEEDS = [1, 2, 5, 10];
 
 function el(tag, properties = {}, ...children) {
@@ -90,11 +91,19 @@ function item(card) {
     picture,
     box("cams-words",
       audio && el("audio", { src: audio, controls: true, autoplay: true }),
-      card.missing.map((path) => box("cams-muted", `The file ${path} is missing.`)),
-      card.text && el("p", { className: card.text.length > 300 ? "cams-text cams-long" : "cams-text", dir: "auto" }, card.text),
+      card.missing.map((path) => box("cams-muted", `The file ${path} is missing or damaged.`)),
+      card.text && el("p", { className: "cams-text", dir: "auto" }, card.text),
       fields.length > 0 && el("table", {}, fields),
       bare && el("p", { className: "cams-text" }, `Item ${card.id}`),
       bare && box("cams-muted", "The file has no text, picture or fields for it: look it up by its id.")));
+}
+
+/** Takes the largest text size at which the item needs no scrolling. */
+function fitText(words) {
+  for (const size of TEXT_SIZES) {
+    words.style.setProperty("--size", `${size}px`);
+    if (words.scrollHeight <= words.clientHeight) return;
+  }
 }
 
 function verdict(desk) {
@@ -152,7 +161,7 @@ function aside({ view }) {
       box("cams-recent-words",
         box("cams-line", el("span", { className: "cams-muted" }, count(round.round)), span("cams-name", round.text)),
         box("cams-line", round.model === null ? "no answer"
-          : [dot(round.colour), span("cams-name cams-muted", round.model), span("cams-name cams-strong", round.prediction)]))));
+          : [span("cams-name cams-strong", round.prediction), dot(round.colour), span("cams-name cams-muted", round.model)]))));
   return [
     view.guidelines && el("h2", {}, "Guidelines"),
     view.guidelines && el("p", { className: "cams-guidelines", dir: "auto" }, view.guidelines),
