@@ -16,8 +16,8 @@ def background_of(store_path: str) -> Background:
 
 
 @st.fragment(run_every=1)
-def show_progress(job: Job) -> None:
-    if job.ended.is_set():
+def show_progress(job: Job, shown_stage: int) -> None:
+    if job.ended.is_set() or job.stage > shown_stage:
         st.rerun()
     total = job.planned.runs_planned
     state = f"{job.done:,} of {total:,} runs" if job.done else "starting the workers…"
@@ -44,17 +44,19 @@ if number not in stored:
 st.session_state.setdefault("compare_form", not stored)
 if st.session_state.pop("compare_started", False):
     st.session_state["compare_form"] = False
+if not running and (own := st.session_state.pop("compare_job", None)) and own.error:
+    st.session_state["compare_form"] = True  # so that its choices can be mended
 form = st.expander("New comparison", icon=":material/add:", key="compare_form", on_change="rerun")
 with form:
     if job := new_comparison(background):
         st.query_params["comparison"] = str(job.planned.id)
-        st.session_state["compare_started"] = True
+        st.session_state.update(compare_started=True, compare_job=job)
         st.rerun()
 
 if running:
-    show_progress(running)
+    show_progress(running, running.stage)
 elif (last := background.latest) and last.error:
-    st.error(literal(last.error))
+    st.error(literal(f"The last comparison stopped. {last.error}"))
 
 if number is not None:
     toolbar = st.container(horizontal=True, vertical_alignment="center")

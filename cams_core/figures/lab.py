@@ -33,7 +33,7 @@ def loss_data(results: Results) -> list[Line]:
             np.column_stack([results.values(measure, strategy, size) for size in plan.budgets])
             for measure in ("labels", "loss")
         )
-        lines.append(Line(strategy, colour, labels.mean(axis=0), band(loss)))
+        lines.append(Line(strategy, colour, labels.mean(axis=0), band(loss).within(0, 1)))
     return lines
 
 
@@ -69,8 +69,11 @@ def loss_figure(lines: Sequence[Line], hindsight: dict[str, float]) -> go.Figure
 
 def curve_data(results: Results, curve: str, budget: int) -> list[Line]:
     stops = results.experiment.facts.stops
+    possible = (0, budget) if curve == "labels_curve" else (-np.inf, np.inf)
     return [
-        Line(strategy, colour, stops, band(results.values(curve, strategy, budget)))
+        Line(
+            strategy, colour, stops, band(results.values(curve, strategy, budget)).within(*possible)
+        )
         for strategy, colour in colours(results.experiment.plan.strategies).items()
     ]
 

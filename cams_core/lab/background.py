@@ -21,6 +21,11 @@ class Job:
     cancel: Event = field(default_factory=Event)
     ended: Event = field(default_factory=Event)
 
+    @property
+    def stage(self) -> int:
+        """Rises after 1, 2, 4, 8, ... repeats: when the results are worth drawing again."""
+        return (self.done * self.planned.plan.repeats // self.planned.runs_planned).bit_length()
+
 
 class Background:
     """One experiment at a time, since each takes every core."""
@@ -62,6 +67,6 @@ class Background:
             job.error = str(error)
         except Exception as error:
             logging.getLogger(__name__).exception("A comparison failed")
-            job.error = f"The comparison failed: {error!r}. The server's output has the details."
+            job.error = f"It met {error!r}. The server's output has the details."
         finally:
             job.ended.set()

@@ -15,6 +15,9 @@ class Band(NamedTuple):
     low: Any
     high: Any
 
+    def within(self, least: float, most: float) -> "Band":
+        return Band(*(np.clip(each, least, most) for each in self))
+
     def text(self, form: str, scale: float = 1.0, unit: str = "") -> str:
         mean = f"{self.mean * scale:{form}}{unit}"
         spread = (self.high - self.mean) * scale

@@ -74,7 +74,7 @@ def _stochastic_cams(facts: Facts, t: Floats, c: int) -> list[Bound]:
 def _stochastic_picker(facts: Facts, t: Floats, c: int) -> list[Bound]:
     regret, labels, obstacle = None, None, ""
     gaps, k = np.array(facts.model_gaps), facts.models
-    if not len(gaps) or gaps.min() < _TIE:
+    if gaps.min() < _TIE:
         obstacle = "no model is better than all others (Δ = 0)"
     else:
         hardness = (gaps**2 / facts.model_splits).min()

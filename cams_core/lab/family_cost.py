@@ -46,10 +46,10 @@ CELLS = {
     for cell in (
         Cell(True, "supervised", "erm", "regret", NO_COST, 25, trials=12),
         Cell(True, "active", "ms-active", "labels", NO_COST, 200, trials=3),
-        Cell(True, "bandit", "regressor-elimination", "regret", NO_COST, 600),
+        Cell(True, "bandit", "regressor-elimination", "regret", NO_COST, 300),
         Cell(False, "supervised", "erm", "regret", LOG_COST, 100, trials=6),
         Cell(False, "active", "aal-round-robin", "labels", FULL_COST, 4000),
-        Cell(False, "bandit", "exp4p-round-robin", "regret", FULL_COST, 600),
+        Cell(False, "bandit", "exp4p-round-robin", "regret", FULL_COST, 1500),
     )
 }
 

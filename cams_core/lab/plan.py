@@ -1,5 +1,6 @@
 """What an experiment is to run, and what one run gives."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -70,9 +71,9 @@ def usual_budgets(items: int) -> list[int]:
 
 def parse_budgets(texts: Iterable[str]) -> list[int]:
     words = [word for text in texts for word in text.replace(",", " ").split()]
-    try:
-        return [int(word) for word in words]
-    except ValueError:
+    # No leading zero, or 1,000 would pass for two budgets.
+    if not all(re.fullmatch(r"0|[1-9][0-9]{0,15}", word) for word in words):
         raise InputError(
-            f"Budgets are whole numbers, such as 25, 100, 400, not {', '.join(words)[:80]!r}."
-        ) from None
+            f"Budgets are whole numbers, such as 25, 100, 1000, not {', '.join(words)[:80]!r}."
+        )
+    return [int(word) for word in words]

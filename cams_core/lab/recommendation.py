@@ -57,7 +57,7 @@ def recommend(results: Results, tolerance: float) -> Recommendation | None:
     budget = f"a budget of {pick.budget:,} labels" if pick.labels else "no labels"
     said = [f"Use {pick.strategy} with {budget}: it gets {pick.loss.mean:.2%} of items wrong."]
     if pick is least:
-        said.append("That is the least loss of all that a session can run here.")
+        said.append("That is the least loss among the compared strategies that a session can run.")
     else:
         said.append(
             f"That is the fewest labels ({pick.labels:,.0f} used) that come within "

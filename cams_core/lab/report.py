@@ -18,11 +18,11 @@ def basis(results: Results) -> str:
     if facts.items < facts.stream_items:
         items = f"{facts.items:,} labeled items of the stream's {facts.stream_items:,}"
     order = "shuffled" if plan.shuffle else "in the stream's order"
-    said = (
-        f"{items}, {facts.models} models, {facts.policies} policies. Means of "
-        f"{len(results.repeats)} repeats ({order}, from seed {plan.seed}); ± and bands are their "
-        "95% intervals."
-    )
+    said = f"{items}, {facts.models} models, {facts.policies} policies; {order}, seed {plan.seed}."
+    if (repeats := len(results.repeats)) > 1:
+        said += f" Means of {repeats} repeats; ± and bands are their 95% intervals."
+    elif repeats:
+        said += " One repeat, so there are no intervals."
     if len(results.outcomes) < experiment.runs_planned:
         said += (
             f" Only {len(results.outcomes):,} of {experiment.runs_planned:,} runs are done, and "
@@ -35,7 +35,7 @@ def answers(results: Results, tolerance: float = DEFAULT_TOLERANCE) -> list[Sect
     """No charts, so it suits a terminal too."""
     experiment = results.experiment
     if not results.repeats:
-        return [Section("No results", ["No repeat is whole, so there is nothing to compare."])]
+        return [Section("No results", ["No repeat is whole, so there is nothing to compare yet."])]
     sections = []
     if found := claims.findings(results):
         table = pd.DataFrame(found, columns=["Claim", "Verdict", "Measured"])
@@ -82,16 +82,15 @@ def curves(results: Results, budget: int) -> list[Section]:
         Section(
             f"Regret, with {limit}",
             [
-                f"Mistakes beyond those of {results.experiment.facts.best_expert}, the best expert "
-                "in hindsight. A flat line has caught up with it, and a falling one beats it.",
+                "Mistakes beyond those of the best expert in hindsight, "
+                f"“{results.experiment.facts.best_expert}”. A flat line has caught up.",
                 charts.curve_figure(regret, "Regret (mistakes)"),
             ],
         ),
         Section(
             f"Labels against rounds, with {limit}",
             [
-                "When each strategy spends its labels. A flat line has stopped asking, because its "
-                "budget is gone or it is sure.",
+                "When each strategy spends its labels. A flat line has stopped asking.",
                 charts.curve_figure(labels, "Labels used"),
             ],
         ),

@@ -15,7 +15,7 @@ from cams_core.lab.subject import Subject
 from cams_core.store.database import Database
 
 _POLL_SECONDS = 0.2
-_RUNS_AHEAD = 2_000  # more than any cluster is playing; the rest wait here and cancel at no cost
+_RUNS_AHEAD = 50  # per worker thread; the rest wait here, where they cost the scheduler nothing
 
 
 def execute(
@@ -37,10 +37,11 @@ def execute(
         shared = client.submit(pickle.loads, pickle.dumps(subject), pure=False)
     pending: set[Future] = set()
     finishing = as_completed(loop=client.loop)
+    ahead = _RUNS_AHEAD * max(sum(client.nthreads().values()), 1)
     repeat = done = 0
     try:
         while done < planned.runs_planned and not cancel.is_set():
-            while repeat < plan.repeats and len(pending) < _RUNS_AHEAD:
+            while repeat < plan.repeats and len(pending) < ahead:
                 runs = [Run(arm, size, repeat) for arm, size in grid]
                 task = partial(_play, plan)
                 futures = client.map(task, runs, subject=shared, pure=False, priority=-repeat)

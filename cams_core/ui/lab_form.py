@@ -1,7 +1,7 @@
 """The widgets that start a comparison."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import streamlit as st
 
@@ -19,10 +19,16 @@ from cams_core.ui.text import literal
 from cams_core.ui.upload import upload_stream, uploaded_name
 from cams_core.ui.viewer import viewer
 
-# A name, and a function that reads the stream: a session's may take seconds.
-Source = tuple[str, Callable[[], Stream]]
 _DEMO, _SESSION, _UPLOAD = "A demo", "A session", "An upload"
 _MOST_REPEATS = 1_000
+
+
+class Source(NamedTuple):
+    """Read only when needed, since a long session's stream takes seconds."""
+
+    name: str
+    stream: Callable[[], Stream]
+    models: Callable[[], Sequence[str]]
 
 
 def new_comparison(background: Background) -> Job | None:
@@ -37,9 +43,8 @@ def new_comparison(background: Background) -> Job | None:
         start = st.button("Run the comparison", type="primary", disabled=busy or not source)
         if start and source:
             with errors_shown(), st.spinner("Reading the stream…"):
-                name, read = source
                 choices["budgets"] = parse_budgets(choices["budgets"])
-                return background.start(name, read(), Plan(**choices), scheduler)
+                return background.start(source.name, source.stream(), Plan(**choices), scheduler)
     return None
 
 
@@ -53,15 +58,20 @@ def _choose_source() -> Source | None:
     )
     if kind == _UPLOAD:
         stream = upload_stream("compare")
-        return None if stream is None else (uploaded_name("compare"), lambda: stream)
+        if stream is None:
+            return None
+        return Source(uploaded_name("compare"), lambda: stream, lambda: stream.models)
     if kind == _SESSION:
         store = current_store()
         name = st.selectbox("Session", store.names()[::-1], placeholder="There is no session yet")
         st.caption("Its items and their `label` column are used. The session itself is untouched.")
-        return None if name is None else (name, lambda: store.open(name).stream())
+        if name is None:
+            return None
+        session = store.open(name)
+        return Source(name, session.stream, lambda: session.state.definition.layout.models)
     demo = st.selectbox("Demo", demos(), format_func=lambda each: each.title)
     st.caption(literal(demo.description))
-    return demo.name, demo.stream
+    return Source(demo.name, demo.stream, lambda: demo.stream().models)
 
 
 def _choose_plan(source: Source | None) -> dict[str, Any]:
@@ -106,7 +116,7 @@ def _choose_plan(source: Source | None) -> dict[str, Any]:
         choices["regularise"] = st.checkbox("Soften the advice that CAMS follows")
     grouped = any(entry.uses_families for entry in entries)
     if grouped and source and st.checkbox("Group the models into families"):
-        choices["families"] = choose_families(source[1]().models)
+        choices["families"] = choose_families(list(source.models()))
     return choices
 
 

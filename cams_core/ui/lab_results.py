@@ -21,7 +21,7 @@ def show_comparison(number: int, running: bool, toolbar: DeltaGenerator) -> None
     results = Results.load(current_store().database, number)
     plan = results.experiment.plan
     if running and not results.repeats:
-        st.caption("The first results show when the run ends or is cancelled.")
+        st.caption("Results will show here as the repeats finish.")
         return
     st.caption(literal(report.basis(results)))
     answers, tolerance, budget = st.container(), DEFAULT_TOLERANCE, None
@@ -53,8 +53,16 @@ def _show(section: Section) -> None:
 
 
 def _choose_tolerance() -> float:
-    label = "Points of loss not worth more labels"
-    return st.number_input(label, 0.0, 100.0, DEFAULT_TOLERANCE * 100, 0.25, width=260) / 100
+    points = st.number_input(
+        "Tolerance, in points of loss",
+        0.0,
+        100.0,
+        DEFAULT_TOLERANCE * 100,
+        0.25,
+        help="A gain that is smaller than this is not worth more labels.",
+        width=220,
+    )
+    return points / 100
 
 
 def _choose_budget(budgets: list[int], number: int) -> int:
