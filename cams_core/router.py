@@ -36,7 +36,7 @@ class Router:
     layout: Layout
     columns: tuple[str, ...]  # of the session's coded table
     labels: int  # how many it learned from
-    time: float  # where models drift, they are trusted as at this point of the session's stream
+    time: float  # where models drift, they are trusted as at the end of the session's stream
     scorer: Scorer
 
     def __repr__(self) -> str:
@@ -48,12 +48,11 @@ class Router:
         learner = CamsPlus(evidence.setup)
         for feedback in evidence.feedback:
             learner.learn(feedback)
-        latest = max((feedback.position for feedback in evidence.feedback), default=0)
         router = Router(
             evidence.layout,
             tuple(evidence.rows_at(np.arange(min(evidence.items, 1))).column_names),
             len(evidence.feedback),
-            learner.time_of(latest),
+            learner.time_of(evidence.items),
             learner.scorer,
         )
         # The file rounds its numbers, so it is the file's router that is used from the start.

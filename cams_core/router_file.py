@@ -17,6 +17,7 @@ FORMAT = "cams-router"
 VERSION = 1
 MOST_BYTES = 2**27
 _DIGITS = 7
+_EXACT_SIZE = 64  # short arrays, such as the means of timestamps, keep every digit
 _LARGEST = 1e101
 
 Record = TypeVar("Record")
@@ -54,7 +55,7 @@ def _plain(value: Any) -> Any:
     if not isinstance(value, np.ndarray):
         return value
     values = value.ravel().tolist()
-    if value.dtype.kind == "f":
+    if value.dtype.kind == "f" and value.size > _EXACT_SIZE:
         values = [float(f"{each:.{_DIGITS}g}") or 0 for each in values]
     return {"shape": value.shape, "values": values}
 

@@ -1,25 +1,55 @@
-"""Turns scores into honest chances, learning from how the predictions fared before each label."""
+"""Turns scores into honest chances, going by how the scores fared before each label was seen.
 
-from dataclasses import dataclass, field
+Two things are unknown: how far to believe the scores, and how often no model is right. Their
+posterior is kept on a grid.
+"""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
-from cams_core.strategies.arrays import Floats
+from cams_core.strategies.arrays import Flags, Floats, softmax
 from cams_core.strategies.plus.ballots import Ballots
+
+_STEPS = np.linspace(-3, 3, 19)  # in prior standard deviations
+_BELIEF = 0.7 * np.exp(0.3 * _STEPS)  # the factor on the scores
+_SHIFT = 0.9 * _STEPS  # added to the log odds that no model is right
 
 
 @dataclass(frozen=True)
 class Calibration:
-    discord: float
-    mean: Floats = field(default_factory=lambda: np.array([0.0, 1.0]))
-    covariance: Floats = field(default_factory=lambda: np.diag([0.4, 0.04]))
+    model_shares: Floats
+    classes: int
+    log_posterior: Floats = field(default_factory=lambda: -(_STEPS[:, None] ** 2 + _STEPS**2) / 2)
 
     def chance_right(self, ballots: Ballots, scores: Floats) -> Floats:
         """n × k: the chance that each model's vote is right."""
-        chances = ballots.chances(0.8 * scores)
-        top = chances.max(axis=1)
-        return np.asarray(chances * self._covered(top)[:, None])
+        belief, shift = self._estimates
+        someone = 1 / (1 + np.exp(self._nobody(ballots) + shift))
+        return np.asarray(ballots.chances(belief * scores) * someone[:, None])
 
-    def _covered(self, top: Floats) -> Floats:
-        odds = np.exp(self.mean[0] - 3.5 + 2.5 * (1 - top))
-        return np.asarray(1 / (1 + odds))
+    def updated(
+        self, ballots: Ballots, scores: Floats, possible: Flags, unvoted: bool, classes: int
+    ) -> "Calibration":
+        """For one item: a score per voted class, which of them the answer leaves possible, and
+        whether it leaves a class without votes possible."""
+        grown = replace(self, classes=max(self.classes, classes))
+        nobody = 1 / (1 + np.exp(-grown._nobody(ballots) - _SHIFT))
+        voted = softmax(_BELIEF[:, None] * scores) @ possible
+        likelihood = np.outer(voted, 1 - nobody) + unvoted * nobody
+        return replace(grown, log_posterior=self.log_posterior + np.log(likelihood + 1e-3))
+
+    @cached_property
+    def _estimates(self) -> tuple[float, float]:
+        posterior = np.exp(self.log_posterior - self.log_posterior.max())
+        posterior /= posterior.sum()
+        return posterior.sum(axis=1) @ _BELIEF, np.log(posterior.sum(axis=0) @ np.exp(_SHIFT))
+
+    def _nobody(self, ballots: Ballots) -> Floats:
+        """The prior log odds that no vote is right."""
+        ones = np.ones(ballots.votes.shape)
+        largest = (ballots.pool(ones * self.model_shares) * ballots.answered).max(axis=1)
+        unvoted = np.maximum(self.classes - ballots.over_classes(ones).round(), 0)
+        room = unvoted / max(self.classes - 1, 1) + 0.005
+        return np.asarray((1 - largest) + np.log(0.09 * room / np.sqrt(len(self.model_shares))))

@@ -4,82 +4,98 @@ import numpy as np
 
 from cams_core.strategies.arrays import Codes, Floats
 from cams_core.strategies.base import Sample
-from cams_core.strategies.plus.ballots import Ballots, first_best
+from cams_core.strategies.plus.ballots import Ballots, contested, first_best
 from cams_core.strategies.plus.duels import Duels, Items
 from cams_core.strategies.plus.posterior import Posterior
-from cams_core.strategies.plus.scorer import Scorer, contested
-from cams_core.strategies.plus.survey import Survey
+from cams_core.strategies.plus.scorer import Scorer
 from cams_core.strategies.plus.tuning import TUNING
 
 _PANEL = 128
+_CANDIDATES = 2048
+_SMALLEST_PANEL = 4
 _SETTLED = 7.0  # a margin beyond which a label is taken to teach nothing
 
 
 class Panel:
     """Contested items from the sample, more of the close ones, each standing for a share of it."""
 
-    def __init__(self, survey: Survey, sample: Sample, horizon: int, scorer: Scorer) -> None:
-        time = sample.positions / horizon
-        everything = Items(survey, sample.items, time)
-        chances = everything.ballots.chances(scorer.scores(everything) / 2)
-        closeness = (1 - chances.max(axis=1)) * contested(everything.ballots)
-        running = np.cumsum(closeness)
-        steps = (np.arange(_PANEL) + 0.5) / _PANEL * closeness.sum()
-        rows, count = np.unique(np.searchsorted(running, steps[steps > 0]), return_counts=True)
-        self.items = Items(survey, sample.items[rows], time[rows])
-        self.shares = count * closeness.sum() / (_PANEL * closeness[rows] * len(time))
+    def __init__(self, sample: Sample, horizon: int, scorer: Scorer) -> None:
+        rows = contested(sample.items)
+        contested_share = len(rows) / max(len(sample.items), 1)
+        rows = rows[:: len(rows) // _CANDIDATES + 1]
+        batch, time = sample.items[rows], sample.positions[rows] / horizon
+        close = 1.02 - Ballots(batch).chances(scorer.scores(batch, time) / 2).max(axis=1)
+        step = close.sum() / _PANEL
+        picks = np.searchsorted(np.cumsum(close), (np.arange(_PANEL) + 0.5) * step)
+        picks, count = np.unique(picks[picks < len(rows)], return_counts=True)
+        self.items = scorer.lens.read(batch[picks], time[picks])
+        self.shares = count * step / close[picks] * contested_share / max(len(rows), 1)
+
+
+def closeness(ballots: Ballots, scores: Floats) -> Floats:
+    """A cheap stand-in for the gain: how near the other classes come to the best."""
+    return np.asarray(np.maximum(1 - ballots.chances(scores / 2).max(axis=1), 0))
 
 
 class Gain:
+    """A label moves the margins that it covaries with, and those near zero may change sign."""
+
     def __init__(self, posterior: Posterior, panel: Panel, scores: Floats) -> None:
         self._posterior = posterior
-        rows, self._panel, margin = _closest_duels(panel.items, scores)
-        shared = posterior.prior.covariance(self._panel, posterior.anchors)
-        self._learned = shared @ posterior.shrink
-        variance = self._variance(self._panel, shared)
-        # A label is worth most to the items whose margin is most likely to have the wrong sign.
-        width = variance + 0.5
-        self._stakes = (
-            panel.shares[rows] * np.exp(-TUNING.doubt * margin**2 / (2 * width)) / np.sqrt(width)
-        )
-        gains = self._raw(self._panel, margin, shared, variance, own_panel=True)
-        self._usual = float(panel.shares[rows] @ gains)
+        rows, panel_duels, margin = _closest_duels(panel.items, scores)
+        self._targets = posterior.anchors.join(panel_duels)
+        shared = posterior.prior.covariance(panel_duels, self._targets)
+        self._learned = shared[:, : len(posterior.anchors)] @ posterior.shrink
+        linked = self._linked(shared)
+        variance = np.maximum(linked.diagonal(), 0)
+        np.fill_diagonal(linked, 0)
+        shares = panel.shares[rows]
+        self._stakes = shares * _stake(margin, variance)
+        self._own_share = TUNING.own * panel.shares.sum()
+        gains = self._gains(linked, margin, variance)
+        # Nothing is known of gains above the panel's, so they count as its largest.
+        self._top = gains.max(initial=0) if len(rows) >= _SMALLEST_PANEL else 0
+        self._usual = float(shares @ (gains / (self._top + 1e-300)).clip(0, 1) ** TUNING.sharpness)
 
-    def relative(self, items: Items, scores: Floats) -> Floats:
-        """Per item, its gain over that of the average item."""
-        if self._usual <= 0:
-            return np.ones(len(scores))
+    def relative(self, items: Items, scores: Floats) -> Floats | None:
+        """Per item, its gain over that of the average item; None if the panel cannot tell."""
+        if self._top <= 0:
+            return None
+        prior, anchors = self._posterior.prior, len(self._posterior.anchors)
         rows, duels, margin = _closest_duels(items, scores)
-        shared = self._posterior.prior.covariance(duels, self._posterior.anchors)
+        shared = prior.covariance(duels, self._targets)
+        anchored = shared[:, :anchors]
+        learned = np.einsum("na,na->n", anchored @ self._posterior.shrink, anchored)
+        variance = np.maximum(prior.variance(duels) - learned, 0)
         gains = np.zeros(len(scores))
-        gains[rows] = self._raw(duels, margin, shared, self._variance(duels, shared))
-        return gains / self._usual
+        gains[rows] = self._gains(self._linked(shared), margin, variance)
+        return np.asarray(np.minimum(gains / self._top, 1) ** TUNING.sharpness / self._usual)
 
-    def _variance(self, duels: Duels, shared: Floats) -> Floats:
-        learned = np.einsum("na,na->n", shared @ self._posterior.shrink, shared)
-        return np.maximum(self._posterior.prior.variance(duels) - learned, 0)
+    def _linked(self, shared: Floats) -> Floats:
+        """The posterior covariance with the panel's margins."""
+        anchors = len(self._posterior.anchors)
+        return shared[:, anchors:] - shared[:, :anchors] @ self._learned.T
 
-    def _raw(
-        self,
-        duels: Duels,
-        margin: Floats,
-        shared: Floats,
-        variance: Floats,
-        own_panel: bool = False,
-    ) -> Floats:
-        linked = self._posterior.prior.covariance(duels, self._panel) - shared @ self._learned.T
+    def _gains(self, linked: Floats, margin: Floats, variance: Floats) -> Floats:
         width = TUNING.noise + variance
         upset = 1 / (1 + np.exp(1.7 * margin / np.sqrt(width)))
-        information = (upset * (1 - upset)) ** TUNING.own / width
-        return np.asarray((linked**2 @ self._stakes * information) ** TUNING.sharpness)
+        # The panel is small, so the item itself stands for the like items that it lacks.
+        moved = linked**2 @ self._stakes + self._own_share * variance**2 * _stake(margin, variance)
+        return np.asarray(moved * (upset * (1 - upset)) ** TUNING.upset / width)
+
+
+def _stake(margin: Floats, variance: Floats) -> Floats:
+    """The density, at zero, of what a margin may turn out to be."""
+    width = variance + 0.5
+    return np.asarray(np.exp(-TUNING.doubt * margin**2 / (2 * width)) / np.sqrt(width))
 
 
 def _closest_duels(items: Items, scores: Floats) -> tuple[Codes, Duels, Floats]:
     """The rows that are not settled, the duel of the two best classes on each, and its margin."""
-    ballots: Ballots = items.ballots
+    ballots = items.ballots
     best = first_best(scores, ballots.answered)
     others = ballots.answered & (ballots.votes != ballots.votes[ballots.rows, best][:, None])
     second = first_best(scores, others)
     margin = scores[ballots.rows, best] - scores[ballots.rows, second]
-    rows = np.flatnonzero(others.any(axis=1) & (margin < _SETTLED))
+    rows = np.flatnonzero(margin < _SETTLED)
     return rows, items.duels(rows, best[rows], second[rows]), margin[rows]

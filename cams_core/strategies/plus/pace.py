@@ -1,5 +1,7 @@
 """How the budget is spread over the rounds."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from cams_core.strategies.arrays import Floats
@@ -8,39 +10,49 @@ from cams_core.strategies.plus.tuning import TUNING
 
 _GRID = np.linspace(0, 1, 2049) ** 2
 _HELD_BACK = 0.75  # of the last label, so that it tends to be spent on the very last rounds
+_SPARE_ROUNDS = 2
+
+
+@dataclass(frozen=True)
+class Rates:
+    """Per round, the labels due for each purpose."""
+
+    learn: Floats  # to go by the gain
+    watch: Floats  # to go to close calls, all along the stream
+    audit: Floats  # to go anywhere, since models can agree and all be wrong
 
 
 class Pace:
-    """Most labels are bought to learn: early, unless the votes drift. The rest audit evenly."""
+    """Most labels are bought to learn from: early, unless the votes drift."""
 
-    def __init__(self, drift: float) -> None:
-        early = (_GRID + 0.01) ** -TUNING.early * np.maximum(1 - _GRID / 0.7, 0) ** (
-            TUNING.late * 0.6
-        )
-        learning = (1 - drift) * _density(early) * (drift < 1) + drift * _density(
-            (1 - _GRID) ** 0.3
-        )
-        if drift < 0.1:
-            learning = _density(early)
-        self._learning = (1 - TUNING.audit) * learning
-        steps = np.diff(_GRID) * (self._learning[1:] + self._learning[:-1]) / 2
+    def __init__(self, drift: float, horizon: int) -> None:
+        self._horizon = horizon
+        early = _density((_GRID + 0.005) ** -TUNING.early * np.exp(-TUNING.fade * _GRID))
+        steady = float(np.clip(2 * drift - 0.1, 0, 1))
+        self._due = (1 - steady) * early + steady * _density((1.02 - _GRID) ** 0.3)
+        steps = np.diff(_GRID) * (self._due[1:] + self._due[:-1]) / 2
         self._to_come = np.append(np.cumsum(steps[::-1])[::-1], 0)
 
-    def rates(self, moment: Moment, count: int) -> tuple[Floats, Floats]:
-        """Per round, the labels due for learning and for the audit, given what is left."""
-        left = moment.budget - moment.spent
+    def rates(self, moment: Moment, count: int) -> Rates:
+        left, horizon = moment.budget - moment.spent, max(moment.horizon, 1)
         if left <= 0:
-            return np.zeros(count), np.zeros(count)
-        horizon = max(moment.horizon, 1)
+            return Rates(*np.zeros((3, count)))
         rounds_left = np.maximum(horizon - moment.rounds(count) + 1, 1)
-        done = 1 - rounds_left / horizon
-        learning = np.interp(done, _GRID, self._learning)
-        to_come = np.interp(done, _GRID, self._to_come) * horizon + TUNING.audit * rounds_left
-        due = (left - _HELD_BACK) / to_come
+        spendable, even_share = left - _HELD_BACK, TUNING.audit + TUNING.watch
+        even = np.minimum(even_share * moment.budget * rounds_left / horizon, spendable)
+        # The gain is dear to work out, so a few labels left for it go with the even ones.
+        even[spendable - even < 0.25 * spendable] = spendable
+        urgency = 1 / rounds_left
+        # A further pass, or a stream that has outrun its stated length, has no early part.
+        if not moment.sweep and horizon == self._horizon:
+            done = 1 - rounds_left / horizon
+            due, to_come = (np.interp(done, _GRID, each) for each in (self._due, self._to_come))
+            urgency = np.maximum(due / (to_come * horizon), urgency)
+        steady = even / (even_share * rounds_left)
         # As the rounds run out, none can be passed over.
-        pressing = np.minimum(left / np.maximum(rounds_left - 2, 1), 1) ** 3
-        return due * learning, np.maximum(
-            due * TUNING.audit, 4 * pressing * (pressing == 1) + pressing
+        pressing = np.minimum(left / np.maximum(rounds_left - _SPARE_ROUNDS, 1), 1) ** 4
+        return Rates(
+            (spendable - even) * urgency, steady * TUNING.watch, steady * TUNING.audit + pressing
         )
 
 

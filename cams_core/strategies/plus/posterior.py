@@ -14,9 +14,9 @@ from cams_core.strategies.plus.duels import Duels
 from cams_core.strategies.plus.prior import Prior
 from cams_core.strategies.plus.tuning import TUNING
 
-MOST_ANCHORS = 256
-_REFIT_ANCHORS = 224  # leaves room for what comes before the next refit
-_SHORTLIST = 448
+MOST_ANCHORS = 192
+_REFIT_ANCHORS = 168  # leaves room for what comes before the next refit
+_SHORTLIST = 320
 _NOVELTY = 0.02  # a duel whose variance the anchors explain to within this share adds none
 _LOGISTIC = 1.7  # the logistic function of 1.7 x is close to the normal distribution of x
 
@@ -29,24 +29,40 @@ class Posterior:
     shrink: Floats  # C
     inverse: Floats  # of the anchors' prior covariance
 
-    def updated(self, duel: Duels, doubt: float) -> tuple["Posterior", Floats]:
-        """Take in one duel that its first class won. Also gives its site: see `refit`."""
-        anchors, alpha, shrink, inverse = self.anchors, self.alpha, self.shrink, self.inverse
-        shared = self.prior.covariance(duel, anchors)[0]
-        own = self.prior.variance(duel)[0]
-        projection, learned = inverse @ shared, shrink @ shared
-        mean = self.prior.mean(duel) + shared @ alpha
-        slope, curvature, site = _match(mean, max(own - shared @ learned, 0), np.array([doubt]))
-        novelty = own - shared @ projection
-        if novelty > _NOVELTY * own and len(anchors) < MOST_ANCHORS:
-            anchors, alpha = anchors.join(duel), np.append(alpha, 0)
-            direction, fresh = np.append(-learned, 1), np.append(-projection, 1)
-            shrink = _bordered(shrink)
-            inverse = _bordered(inverse) + np.outer(fresh, fresh / novelty)
-        else:
-            direction = projection - learned
-        shrink = shrink + np.outer(direction, curvature * direction)
-        return Posterior(self.prior, anchors, alpha + slope * direction, shrink, inverse), site
+    def margins(self, duels: Duels) -> tuple[Floats, Floats]:
+        """Their means, and the duels' prior covariance with the anchors and then each other."""
+        shared = self.prior.covariance(duels, self.anchors.join(duels))
+        return self.prior.mean(duels) + shared[:, : len(self.anchors)] @ self.alpha, shared
+
+    def updated(self, duels: Duels, shared: Floats, doubt: float) -> tuple["Posterior", Floats]:
+        """Take in duels that their first class won. Also gives their sites: see `refit`."""
+        alpha, shrink, inverse = self.alpha, self.shrink, self.inverse
+        before, expected = len(alpha), self.prior.mean(duels)
+        columns, sites = np.arange(before), []
+        for index, row in enumerate(shared):
+            own, linked = row[before + index], row[columns]
+            projection, learned = inverse @ linked, shrink @ linked
+            mean, variance = expected[index] + linked @ alpha, max(own - linked @ learned, 0)
+            slope, curvature, site = _match(mean, variance, doubt)
+            novelty = own - linked @ projection
+            if novelty > _NOVELTY * own and len(columns) < MOST_ANCHORS:
+                columns, alpha = np.append(columns, before + index), np.append(alpha, 0)
+                direction, fresh = np.append(-learned, 1), np.append(-projection, 1)
+                inverse = _plus_outer(inverse, fresh, 1 / novelty)
+            else:
+                direction = projection - learned
+            alpha, shrink = alpha + slope * direction, _plus_outer(shrink, direction, curvature)
+            sites.append(site)
+        anchors = self.anchors.join(duels[columns[before:] - before])
+        return Posterior(self.prior, anchors, alpha, shrink, inverse), np.vstack(sites)
+
+    def scales(self) -> Floats:
+        """The prior's scales, moved towards what the labels bear out (MacKay's update)."""
+        scales, steady = self.prior.scales.copy(), TUNING.steadiness
+        for kind, part in self.prior.parts(self.anchors):
+            used, allowed = self.alpha @ part @ self.alpha, np.vdot(self.shrink, part)
+            scales[kind] = (steady + scales[kind] * used) / (steady + max(allowed, 0))
+        return scales.clip(0.05, 20)
 
 
 def refit(prior: Prior, duels: Duels, doubts: Floats, sites: Floats) -> tuple[Posterior, Floats]:
@@ -83,7 +99,9 @@ def refit(prior: Prior, duels: Duels, doubts: Floats, sites: Floats) -> tuple[Po
     return Posterior(prior, anchors, centre @ whiten, shrink, whiten.T @ whiten), sites
 
 
-def _match(mean: Floats, variance: Floats | float, doubt: Floats) -> tuple[Floats, Floats, Floats]:
+def _match(
+    mean: Floats, variance: Floats | float, doubt: Floats | float
+) -> tuple[Floats, Floats, Floats]:
     """The slope and curvature of a win's log-likelihood, and its site.
 
     With the chance `doubt` the outcome is a coin toss, so one wrong answer cannot pull far.
@@ -121,7 +139,8 @@ def _pivots(covariance: Floats, precision: Floats) -> Codes:
     return np.array(chosen, np.intp)
 
 
-def _bordered(matrix: Floats) -> Floats:
-    larger = np.zeros((len(matrix) + 1, len(matrix) + 1))
-    larger[:-1, :-1] = matrix
-    return larger
+def _plus_outer(matrix: Floats, vector: Floats, factor: Floats | float) -> Floats:
+    """The vector may be longer than the matrix is wide."""
+    total = np.dot(vector[:, None], factor * vector[None])
+    total[: len(matrix), : len(matrix)] += matrix
+    return np.asarray(total)

@@ -1,10 +1,12 @@
 """The Gaussian-process prior on the score of a class on an item.
 
 score = Σ (weight of each expert behind the class) + cues + a bias of the class. Weights and biases
-have a part that holds everywhere, and parts that like items share: by votes, context and time.
+have a part that holds everywhere, and parts that like items share.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
 from typing import Annotated
 
 import numpy as np
@@ -14,114 +16,175 @@ from cams_core.strategies.plus.duels import Duels, Places
 from cams_core.strategies.plus.survey import Survey
 from cams_core.strategies.plus.tuning import TUNING
 
+KINDS = PATTERN, NUMBERS, CATEGORIES, TEXT, TIME = range(5)
+BY_CLASS = len(KINDS)  # in `scales`, after the kinds of likeness
+
 
 @dataclass(frozen=True)
 class Likeness:
-    """How much two places share, as the covariance of an expert's weight and of a class's bias."""
+    """How much two places share. It is worked in single precision, which is much faster."""
 
-    expert: Annotated[Floats, "kinds"]
-    bias: Annotated[Floats, "kinds"]
-    pattern_decay: float
-    time_decay: float
+    expert: Annotated[Floats, "kinds"]  # the variance of an expert's weight
+    bias: Annotated[Floats, "kinds"]  # and of a class's bias
+    decay: Annotated[Floats, "kinds"]
     category_weight: Annotated[Floats, "categories"]
 
-    def kinds(self, these: Places, those: Places) -> Floats:
-        """3 × these × those, from 0 to 1: by pattern, by context and by time."""
-        kinds = np.zeros((3, len(these), len(those)), np.float32)
-        differ = np.zeros(kinds.shape[1:], np.uint8)
+    def kinds(self, these: Places, those: Places) -> Iterator[tuple[int, Floats]]:
+        """Each kind that the stream has, and the likeness by it, from 0 to 1."""
+        differ = np.zeros((len(these), len(those)), np.uint8)
         for mine, theirs in zip(these.pattern.T, those.pattern.T.copy(), strict=True):
             differ += (mine[:, None] != theirs).view(np.uint8)
-        np.exp(differ * np.float32(-self.pattern_decay), out=kinds[0])
-        if these.numbers.shape[1]:
-            a, b = these.numbers, those.numbers
-            apart = a @ (2 * b.T) - (a * a).sum(axis=1)[:, None] - (b * b).sum(axis=1)
-            np.exp(apart.astype(np.float32), out=kinds[1])
-        for column, weight in enumerate(self.category_weight):
-            same = these.categories[:, column, None] == those.categories[:, column].copy()
-            kinds[1] += same * np.float32(weight)
-        kinds[2] = self.recency(these.time, those.time)
-        return kinds
+        yield PATTERN, self._faded(PATTERN, differ)
+        if self.expert[NUMBERS]:
+            yield NUMBERS, self._faded(NUMBERS, _squared_distances(these.numbers, those.numbers))
+        if len(self.category_weight):
+            # The rows have few distinct values, which are compared once.
+            same = []
+            for column, weight in enumerate(self.category_weight):
+                values, value = np.unique(these.categories[:, column], return_inverse=True)
+                equal = values[:, None] == those.categories[:, column]
+                same.append((weight * equal).astype(np.float32)[value])
+            yield CATEGORIES, reduce(np.add, same)
+        if self.expert[TEXT]:
+            yield TEXT, self._faded(TEXT, _squared_distances(these.topics, those.topics))
+        if self.expert[TIME]:
+            yield TIME, self.recency(these.time, those.time)
 
     def recency(self, these: Floats, those: Floats) -> Floats:
-        apart = np.abs(these.astype(np.float32)[:, None] - those.astype(np.float32))
-        return np.asarray(np.exp(apart * np.float32(-self.time_decay)))
+        return self._faded(TIME, np.abs(these.astype("f4")[:, None] - those.astype("f4")))
 
     def between(self, these: Places, those: Places) -> tuple[Floats, Floats]:
-        kinds = self.kinds(these, those).reshape(3, -1).astype(float)
-        both = (np.stack([self.expert, self.bias]) @ kinds).reshape(2, len(these), len(those))
-        return both[0], both[1]
+        """The covariance of an expert's weight at the two places, and that of a class's bias."""
+        kinds = self.kinds(these, those)
+        _, alike = next(kinds)
+        expert, bias = alike * float(self.expert[PATTERN]), alike * float(self.bias[PATTERN])
+        for kind, alike in kinds:
+            expert += alike * float(self.expert[kind])
+            alike *= float(self.bias[kind])
+            bias += alike
+        return expert, bias
+
+    def _faded(self, kind: int, apart: np.ndarray) -> Floats:
+        exponent = apart.astype(np.float32)
+        exponent *= -float(self.decay[kind])
+        return np.exp(exponent, out=exponent)
 
 
 class Prior:
-    """It leans on the experts that agree most with the rest and have erred least."""
+    """It leans on the experts that agree most with the rest and have erred least.
 
-    def __init__(self, survey: Survey, policies: int, mistakes: Floats) -> None:
-        tuning, original = TUNING, survey.originality
-        merit = tuning.trust * survey.agreement - tuning.hedge * mistakes
-        is_model = np.arange(len(merit)) >= policies
-        blends = _shares(
-            original
-            * np.stack([is_model, softmax(tuning.trust * survey.agreement), softmax(merit)])
-        )
-        lead = _shares(original * softmax(tuning.soften * merit))
-        self.weights = np.array([tuning.majority, tuning.agreed, tuning.leader]) @ blends
-        self.cue_weights = np.array(tuning.cue_means)
-        self.blends = np.sqrt(tuning.blend_variance) * blends
-        self.variances = tuning.each_variance * _shares(original) + tuning.leader_variance * lead
-        self.focus = (1 - tuning.focus) * _shares(original) + tuning.focus * lead
-        self.likeness = Likeness(
-            np.array(
-                [tuning.expert_pattern, tuning.expert_context, tuning.expert_time * survey.drift]
-            ),
-            np.array(
-                [tuning.class_pattern, tuning.class_context, tuning.class_time * survey.drift]
-            ),
-            tuning.pattern_decay / len(survey.pattern_models),
-            1 / tuning.time_span,
-            survey.category_weight,
-        )
+    `scales` multiplies the variances of each kind of likeness, and last those by class.
+    """
+
+    def __init__(self, survey: Survey, mistakes: Floats, drift: float, scales: Floats) -> None:
+        tuning, consensus = TUNING, survey.consensus
+        equal = _shares(consensus.originality)
+        is_policy = np.arange(len(equal)) < len(equal) - len(survey.lens.model_shares)
+        agreement = consensus.agreement
+        # Among many experts, the best stand out more, and a plain majority is worth less.
+        crowd = np.sqrt(consensus.originality.sum() / 11)
+        merit = tuning.trust * crowd * agreement - tuning.hedge * mistakes
+        merit += tuning.policy_bonus * is_policy
+        lead = _shares(equal * softmax(merit))
+        # The blend that counts experts who err together as one.
+        skill = agreement - (mistakes - mistakes.mean()) / (300 + mistakes.max())
+        independent = consensus.decorrelate @ (skill - tuning.baseline * agreement.mean())
+        blends = np.stack([_shares(equal * ~is_policy), _shares(independent), lead])
+        # Where models often disagree, the same lead in votes means more.
+        stretch = ((consensus.discord + 0.03) / 0.15) ** tuning.discord_power
+        means = np.array([tuning.majority / crowd, tuning.independent, tuning.leader])
+        self.weights = stretch * means @ blends
+        self.cue_weights = np.array([tuning.peak, tuning.sure, tuning.rare, tuning.wording])
+        self._blends = np.sqrt(stretch * tuning.blend_variance) * blends
+        self._variances = stretch * (tuning.each_variance * equal + tuning.leader_variance * lead)
+        self.focus = _shares(equal + tuning.focus * lead)
+        self.scales = scales
+        self.expert_class = tuning.expert_class * scales[BY_CLASS]
+        self.class_bias = tuning.class_bias * scales[BY_CLASS]
+        self.likeness = _likeness(survey, drift, scales[:BY_CLASS])
 
     def mean(self, duels: Duels) -> Floats:
-        return (duels.for_first - duels.for_second) @ self.weights + duels.cues @ self.cue_weights
+        return duels.sides @ self.weights + duels.cues @ self.cue_weights
 
     def spread(self, sides: Floats) -> Floats:
-        """The covariance of the experts' overall weights, applied to each row."""
-        return np.asarray(sides * self.variances + sides @ self.blends.T @ self.blends)
+        """The covariance of the weights that hold everywhere, applied to each row."""
+        return np.asarray(sides * self._variances + sides @ self._blends.T @ self._blends)
 
     def covariance(self, these: Duels, those: Duels) -> Floats:
-        mine, theirs = these.for_first - these.for_second, those.for_first - those.for_second
-        total, bias = self.likeness.between(these, those)
-        total *= mine @ (theirs * self.focus).T
-        total += np.hstack([mine, these.cues]) @ (
-            np.hstack([self.spread(theirs), TUNING.cue_variance * those.cues]).T
+        voters, classes, total = self._shared(these, those)
+        expert, bias = self.likeness.between(these, those)
+        voters *= expert
+        total += voters
+        bias += float(self.class_bias)
+        bias *= classes
+        total += bias
+        total += np.hstack([self.spread(these.sides), TUNING.cue_variance * these.cues]) @ (
+            np.hstack([those.sides, those.cues]).T
         )
-        bias += TUNING.class_bias
-        # The terms that only duels with a class in common share.
-        focus = TUNING.expert_class * self.focus
-        for my_class, my_side, my_sign in _sides(these):
-            for their_class, their_side, their_sign in _sides(those):
-                shared = my_side @ (their_side * focus).T
-                shared += bias
-                shared *= my_class[:, None] == their_class
-                (np.add if my_sign == their_sign else np.subtract)(total, shared, out=total)
         return total
 
     def variance(self, duels: Duels) -> Floats:
-        sides = duels.for_first - duels.for_second
-        contexts = bool(duels.numbers.shape[1]) + self.likeness.category_weight.sum()
-        alike = np.array([1, contexts, 1])
         return np.asarray(
-            (self.spread(sides) * sides).sum(axis=1)
+            (self.spread(duels.sides) * duels.sides).sum(axis=1)
             + TUNING.cue_variance * (duels.cues**2).sum(axis=1)
-            + (self.likeness.expert @ alike) * (sides**2 @ self.focus)
-            + TUNING.expert_class * ((duels.for_first**2 + duels.for_second**2) @ self.focus)
-            + 2 * (TUNING.class_bias + self.likeness.bias @ alike)
+            + self.likeness.expert.sum() * (duels.sides**2 @ self.focus)
+            + self.expert_class * ((duels.for_first**2 + duels.for_second**2) @ self.focus)
+            + 2 * (self.class_bias + self.likeness.bias.sum())
         )
 
+    def parts(self, duels: Duels) -> Iterator[tuple[int, Floats]]:
+        """The part of the duels' covariance that each of `scales` multiplies."""
+        voters, classes, both = self._shared(duels, duels)
+        yield BY_CLASS, both + self.class_bias * classes
+        expert, bias = self.likeness.expert, self.likeness.bias
+        for kind, alike in self.likeness.kinds(duels, duels):
+            yield kind, alike * (expert[kind] * voters + bias[kind] * classes)
 
-def _sides(duels: Duels) -> list[tuple[np.ndarray, Floats, int]]:
-    return [(duels.first, duels.for_first, 1), (duels.second, duels.for_second, -1)]
+    def _shared(self, these: Duels, those: Duels) -> tuple[Floats, np.ndarray, Floats]:
+        """What two duels have in common: experts, classes, and experts behind the same class."""
+        voters = (these.sides * self.focus) @ those.sides.T
+        classes, both = np.zeros(voters.shape, np.int8), np.zeros(voters.shape)
+        for mine, my_side, sign in (
+            (these.first, these.for_first, 1),
+            (these.second, these.for_second, -1),
+        ):
+            weighed = my_side * (self.expert_class * self.focus)
+            for theirs, their_side, their_sign in (
+                (those.first, those.for_first, 1),
+                (those.second, those.for_second, -1),
+            ):
+                same = np.equal.outer(mine, theirs).view(np.int8) * (sign * their_sign)
+                behind = weighed @ their_side.T
+                behind *= same
+                both += behind
+                classes += same
+        return voters, classes, both
+
+
+def _likeness(survey: Survey, drift: float, scales: Floats) -> Likeness:
+    tuning, context = TUNING, TUNING.class_context
+    pattern_decay = tuning.pattern_decay * (0.6 / survey.pattern_spread) ** 0.4
+    clearly, expert, bias, decay = np.transpose(
+        [
+            (1, tuning.expert_pattern, tuning.class_pattern, pattern_decay),
+            (survey.by_numbers, tuning.expert_numbers, context, tuning.numbers_decay),
+            (survey.by_categories, tuning.expert_categories, context, 0),
+            (survey.by_text, tuning.expert_text, context, tuning.text_decay),
+            (drift, tuning.expert_time, tuning.class_time, tuning.time_decay),
+        ]
+    )
+    decay[PATTERN] /= len(survey.lens.pattern_models)
+    return Likeness(
+        clearly * scales * expert, clearly * scales * bias, decay, survey.category_weight
+    )
+
+
+def _squared_distances(these: Floats, those: Floats) -> Floats:
+    """As one matrix product."""
+    mine = np.column_stack([these, (these * these).sum(axis=1), np.ones(len(these))])
+    theirs = np.column_stack([-2 * those, np.ones(len(those)), (those * those).sum(axis=1)])
+    return np.asarray(mine @ theirs.T)
 
 
 def _shares(weights: Floats) -> Floats:
-    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
+    return np.asarray(weights / (np.abs(weights).sum() + 1e-300))

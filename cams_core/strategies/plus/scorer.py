@@ -1,111 +1,141 @@
 """The posterior mean, arranged so that scoring an item is cheap. A router needs no more."""
 
-from dataclasses import dataclass, fields
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated
 
 import numpy as np
 
-from cams_core.strategies.arrays import NONE, Codes, Floats
+from cams_core.strategies.arrays import Codes, Floats
 from cams_core.strategies.batch import Batch
-from cams_core.strategies.plus.ballots import Ballots, first_best
+from cams_core.strategies.plus import text
+from cams_core.strategies.plus.ballots import Ballots, contested, find
 from cams_core.strategies.plus.duels import Items, Places
+from cams_core.strategies.plus.lens import CUES, Lens
 from cams_core.strategies.plus.posterior import Posterior
-from cams_core.strategies.plus.prior import Likeness
-from cams_core.strategies.plus.survey import Survey
+from cams_core.strategies.plus.prior import KINDS, TIME, Likeness
 from cams_core.strategies.plus.tuning import TUNING
+
+_PART = 256  # contested rows scored at once, so that the work stays in the processor's cache
+_BLOCK = 4096
+_TICKS = 512  # the experts' standing changes this often along the stream
 
 
 @dataclass(frozen=True)
 class Scorer:
-    survey: Survey
-    weights: Annotated[Floats, "experts"]
+    lens: Lens
+    weights: Annotated[Floats, "experts"]  # on every item
     cue_weights: Annotated[Floats, "cues"]
     likeness: Likeness
     anchors: Places
+    # What each anchor adds on the items like it: to the weights, and for or against two classes.
     anchor_weights: Annotated[Floats, "rows", "experts"]
-    classes: Annotated[Codes, "classes"]
-    anchor_biases: Annotated[Floats, "rows", "classes"]
-    class_weights: Annotated[Floats, "classes", "experts"]
+    anchor_pull: Annotated[Floats, "rows"]
+    anchor_classes: Annotated[Codes, "sides", "rows"]
+    classes: Annotated[Codes, "classes"]  # those of the anchors, sorted
+    class_weights: Annotated[Floats, "classes", "experts"]  # added behind that class
     class_biases: Annotated[Floats, "classes"]
 
     @staticmethod
-    def of(survey: Survey, posterior: Posterior) -> "Scorer":
+    def of(lens: Lens, posterior: Posterior) -> "Scorer":
         prior, anchors, alpha = posterior.prior, posterior.anchors, posterior.alpha
-        sides = anchors.for_first - anchors.for_second
-        classes = np.union1d(anchors.first, anchors.second)
-        won = (anchors.first[:, None] == classes) * alpha[:, None]
-        lost = (anchors.second[:, None] == classes) * alpha[:, None]
-        by_class = won.T @ anchors.for_first - lost.T @ anchors.for_second
+        both = np.stack([anchors.first, anchors.second])
+        classes = np.unique(both)
+        won, lost = (classes[:, None] == both[:, None]) * alpha
+        by_class = won @ anchors.for_first - lost @ anchors.for_second
         return Scorer(
-            survey=survey,
-            weights=prior.weights + prior.spread(alpha @ sides),
+            lens=lens,
+            weights=prior.weights + prior.spread(alpha @ anchors.sides),
             cue_weights=prior.cue_weights + TUNING.cue_variance * alpha @ anchors.cues,
             likeness=prior.likeness,
-            anchors=Places(*(getattr(anchors, field.name) for field in fields(Places))),
-            anchor_weights=alpha[:, None] * sides * prior.focus,
+            anchors=anchors.places,
+            anchor_weights=alpha[:, None] * anchors.sides * prior.focus,
+            anchor_pull=alpha,
+            anchor_classes=both,
             classes=classes,
-            anchor_biases=won - lost,
-            class_weights=TUNING.expert_class * by_class * prior.focus,
-            class_biases=TUNING.class_bias * (won - lost).sum(axis=0),
+            class_weights=prior.expert_class * by_class * prior.focus,
+            class_biases=prior.class_bias * (won - lost).sum(axis=1),
         )
 
-    def scores(self, items: Items) -> Floats:
+    @cached_property
+    def _anchor_biases(self) -> Floats:
+        won, lost = self.anchor_classes[:, :, None] == self.classes
+        return np.asarray(self.anchor_pull[:, None] * (1.0 * won - lost))
+
+    def contests(self, batch: Batch, time: Floats) -> Iterator[tuple[Codes, Items, Floats]]:
+        """The contested rows, part by part, with their items and scores. No other needs a score."""
+        rows = contested(batch)
+        for start in range(0, len(rows), _PART):
+            part = rows[start : start + _PART]
+            items = self.lens.read(batch[part], time[part])
+            yield part, items, self.score(items)
+
+    def scores(self, batch: Batch, time: Floats) -> Floats:
+        scores = np.zeros(batch.votes.shape)
+        for rows, _, part in self.contests(batch, time):
+            scores[rows] = part
+        return scores
+
+    def score(self, items: Items) -> Floats:
         """n × k: the score of each model's vote."""
-        ballots = items.ballots
-        scores = np.tensordot(self.cue_weights, items.cues, 1)
-        rows = np.flatnonzero(contested(ballots))
-        if not (len(self.anchors) and len(rows)):
-            return np.asarray(scores + ballots.backing(self.weights))
-        votes, advice = ballots.votes[rows], ballots.advice[rows]
-        by_expert, by_class = self.likeness.between(items.places[rows], self.anchors)
-        column = np.minimum(np.searchsorted(self.classes, votes), len(self.classes) - 1)
-        known = self.classes[column] == votes
-        biases = by_class @ self.anchor_biases + self.class_biases
-        scores[rows] += np.take_along_axis(biases, column, axis=1) * known
+        ballots, advice = items.ballots, items.ballots.advice
+        scores = np.einsum("c,cnk->nk", self.cue_weights, items.cues)
+        if not len(self.anchors):
+            return np.asarray(scores + ballots.backing(self.weights * items.voice))
+        by_expert, by_class = self.likeness.between(items.places, self.anchors)
+        column, known = find(self.classes, ballots.votes)
+        biases = by_class.astype(float) @ self._anchor_biases + self.class_biases
+        scores += np.take_along_axis(biases, column, axis=1) * known
 
-        policies, models = advice.policies, np.arange(advice.models)
-        for_class = self.class_weights[column, policies + models]
-        weights = self.weights + by_expert @ self.anchor_weights
-        if policies:
-            picked = np.take_along_axis(np.where(known, column, NONE), advice.picks, axis=1)
-            for_pick = self.class_weights[picked, np.arange(policies)]
-            weights[:, :policies] += for_pick * ((picked >= 0) & (advice.picks >= 0))
-            for policy, spread in advice.spread.items():
-                for_class += self.class_weights[column, policy] * spread
-        per_model = np.zeros(scores.shape)
-        per_model[rows] = advice.mix(weights) + for_class * known
+        # An expert's weight behind a class is that of the model that it names.
+        named = np.hstack([advice.picks, np.indices(ballots.votes.shape)[1]])
+        behind = (ballots.rows[:, None], named)
+        weights = self.class_weights[column[behind], np.arange(advice.experts)]
+        weights *= known[behind] & (named >= 0)
+        weights += self.weights + by_expert.astype(float) @ self.anchor_weights
+        per_model = advice.mix(weights * items.voice)
+        for policy, spread in advice.spread.items():
+            heard = known * spread * items.voice[:, policy, None]
+            per_model += self.class_weights[column, policy] * heard
         return np.asarray(scores + ballots.pool(per_model))
-
-    def fits(self, sizes: dict[str, int], numbers: int, categories: int) -> bool:
-        return True
-
-    def choose(self, batch: Batch, time: float) -> Codes:
-        model = np.empty(len(batch), np.intp)
-        standing = self.standing(np.array([time]))
-        for start in range(0, len(batch), 512):
-            part = batch[start : start + 512]
-            items = Items(self.survey, part, np.full(len(part), time))
-            trust = part.advice.mix(standing.repeat(len(part), axis=0))
-            model[start : start + 512] = follow(items.ballots, self.scores(items), trust)
-        return model
 
     def standing(self, time: Floats) -> Floats:
         """n × m: the experts' shares of the trust at these times, whatever the item."""
-        ticks, tick = np.unique(np.floor(time * 512), return_inverse=True)
-        recent = self.likeness.recency(ticks / 512, self.anchors.time).astype(float)
-        weights = self.weights + self.likeness.expert[-1] * recent @ self.anchor_weights
-        weights = np.maximum(weights, 0) ** 2 + 1e-6
+        ticks, tick = np.unique(np.floor(time * _TICKS) / _TICKS, return_inverse=True)
+        recent = self.likeness.recency(ticks, self.anchors.time).astype(float)
+        weights = self.weights + self.likeness.expert[TIME] * recent @ self.anchor_weights
+        weights = np.maximum(weights * self.lens.voice_at(ticks), 0) + 1e-3 / len(self.weights)
         return np.asarray((weights / weights.sum(axis=1, keepdims=True))[tick])
 
+    def choose(self, batch: Batch, time: float) -> Codes:
+        """Per item, the model to follow at that time."""
+        model = np.empty(len(batch), np.intp)
+        for block in blocks(len(batch)):
+            part = batch[block]
+            times = np.full(len(part), time)
+            trust = part.advice.mix(self.standing(times))
+            model[block] = Ballots(part).follow(self.scores(part, times), trust)
+        return model
 
-def contested(ballots: Ballots) -> np.ndarray:
-    """Per item: the models that answered name more than one class."""
-    return np.asarray(
-        (ballots.votes.max(axis=1, keepdims=True) != ballots.votes) & ballots.answered
-    ).any(axis=1)
+    def fits(self, sizes: Mapping[str, int], numbers: int, categories: int) -> bool:
+        """Whether one read from a file, with these sizes, can score items with such context."""
+        lens = self.lens
+        fixed = {"cues": len(CUES), "kinds": len(KINDS), "sides": 2, "buckets": text.BUCKETS}
+        indices = (
+            (lens.pattern_models, sizes["models"]),
+            (lens.number_columns, numbers),
+            (lens.category_columns, categories),
+            (lens.wording.cells, text.CELLS),
+        )
+        return (
+            all(sizes[name] == size for name, size in fixed.items())
+            and min(sizes["periods"], sizes["known"]) > 0
+            and (min(sizes["teachers"], sizes["taught"]) > 0 or not sizes["entries"])
+            and all(((codes >= 0) & (codes < size)).all() for codes, size in indices)
+            and np.array_equal(self.classes, np.unique(self.anchor_classes))
+        )
 
 
-def follow(ballots: Ballots, scores: Floats, trust: Floats) -> Codes:
-    """Of the models that voted for the best-scoring class, the most trusted."""
-    best = ballots.votes[ballots.rows, first_best(scores, ballots.answered)]
-    return np.where(best >= 0, first_best(trust, ballots.votes == best[:, None]), NONE)
+def blocks(rows: int) -> Iterator[slice]:
+    return (slice(start, start + _BLOCK) for start in range(0, rows, _BLOCK))

@@ -1,49 +1,62 @@
-"""The one set of settings that cams-plus uses on every stream. Scores are in log-odds."""
+"""The one set of settings that cams-plus uses on every stream. Scores are in log odds."""
 
 from dataclasses import dataclass
 
 
 @dataclass
 class Tuning:
-    # Ranking the experts: by agreement with the others, less a step for each labelled mistake.
-    trust: float = 10.0
-    hedge: float = 0.4
-    soften: float = 0.7
-    focus: float = 0.45
-    # Prior means of three blends of the votes, and of the cues.
-    majority: float = 2.0
-    agreed: float = 1.2
-    leader: float = 2.5
-    cue_means: tuple[float, ...] = (1.0, 3.5, 1.0)
+    # An expert's merit: its agreement with the others, less a step for each labelled mistake.
+    trust: float = 7.7
+    hedge: float = 0.38
+    policy_bonus: float = 2.0
+    muting: float = 4.0  # how fast a vote loses its voice while its expert agrees less than usual
+    # Prior means: of three blends of the votes, and of the cues.
+    majority: float = 2.1
+    independent: float = 2.0
+    leader: float = 2.6
+    discord_power: float = 0.4
+    peak: float = 3.3
+    sure: float = 2.0
+    rare: float = 0.1
+    wording: float = 1.5
+    ridge: float = 1.0
+    baseline: float = 0.5
     # Prior variances of the weights that hold on every item.
-    blend_variance: float = 1.5
-    cue_variance: float = 2.0
-    each_variance: float = 3.0
-    leader_variance: float = 4.0
-    # Prior variances of an expert's weight, and of a class's score, from place to place.
-    expert_class: float = 2.5
-    expert_pattern: float = 0.7
-    expert_context: float = 2.5
-    expert_time: float = 6.0
-    class_bias: float = 0.5
-    class_pattern: float = 2.0
-    class_context: float = 0.3
-    class_time: float = 1.5
+    blend_variance: float = 1.3
+    cue_variance: float = 0.5
+    each_variance: float = 0.7
+    leader_variance: float = 5.0
+    focus: float = 1.3  # how much more the leading experts' weights vary from place to place
+    # Prior variances of an expert's weight, and of a class's bias, from place to place.
+    expert_class: float = 0.6
+    expert_pattern: float = 1.0
+    expert_numbers: float = 2.3
+    expert_categories: float = 6.0
+    expert_text: float = 5.0
+    expert_time: float = 24.0
+    class_bias: float = 0.1
+    class_pattern: float = 3.8
+    class_context: float = 0.5
+    class_time: float = 1.7
+    steadiness: float = 3.0  # the labels' worth of belief in those variances
     # How fast likeness fades.
-    pattern_decay: float = 4.5
-    context_decay: float = 0.5
-    time_span: float = 0.12
-    least_drift: float = 0.03
+    pattern_decay: float = 3.4
+    numbers_decay: float = 3.0
+    text_decay: float = 2.0
+    time_decay: float = 5.0
     # Answers.
     noise: float = 2.5
-    slip: float = 0.02
+    slip: float = 0.025  # the chance that an answer says nothing
+    alarm: float = 4.0
     # Asking.
     sharpness: float = 2.0
     doubt: float = 1.0
-    own: float = 1.5
-    audit: float = 0.2
-    early: float = 0.55
-    late: float = 3.0
+    upset: float = 1.5
+    own: float = 0.02
+    audit: float = 0.14
+    watch: float = 0.06
+    early: float = 0.7
+    fade: float = 6.0
 
 
 TUNING = Tuning()

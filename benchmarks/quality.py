@@ -1,0 +1,141 @@
+"""How few mistakes cams-plus makes, as the tables of docs/cams-plus.md.
+
+    python -m benchmarks.quality FOLDER [--write]
+
+FOLDER holds streams as Parquet files with a full `label` column. One whose name ends in
+`_in_time_order` is never shuffled.
+"""
+
+import re
+import warnings
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import click
+import numpy as np
+import pandas as pd
+from scipy.stats import gmean
+from tqdm import tqdm
+
+from benchmarks.trials import TRIALS
+from cams_core import read_stream, simulate
+from cams_core.reading.read import InputWarning
+from cams_core.stream import Stream
+
+PLUS = "cams-plus"
+PAGE = Path(__file__).parents[1] / "docs" / "cams-plus.md"
+HELD_OUT = ("cifar10", "emotion", "qnli", "vertebral")  # no setting was fitted on these
+RUNS = {
+    "majority": ("majority", 0),
+    "picker 100": ("model-picker", 100),
+    "cams 100": ("cams", 100),
+    "cams 400": ("cams", 400),
+    "plus 40": (PLUS, 40),
+    "plus 100": (PLUS, 100),
+}
+LARGER_BUDGETS = (400, 2000)
+TRIAL_ITEMS = 5000
+_UNSPOILT = "nothing"
+
+
+def in_order(name: str) -> bool:
+    return name.endswith("_in_time_order")
+
+
+def mean_loss(name: str, stream: Stream, strategy: str, budget: int, shuffles: int) -> float:
+    seeds, shuffle = range(shuffles), not in_order(name)
+    return float(
+        np.mean([simulate(stream, strategy, budget, s, shuffle=shuffle).loss for s in seeds])
+    )
+
+
+def errors_table(streams: dict[str, Stream], shuffles: int, repeats: int) -> str:
+    runs = {column: (*run, shuffles) for column, run in RUNS.items()}
+    runs |= {f"plus {budget}": (PLUS, budget, repeats) for budget in LARGER_BUDGETS}
+    errors = pd.DataFrame(
+        {
+            name: {column: mean_loss(name, stream, *run) for column, run in runs.items()}
+            for name, stream in tqdm(streams.items(), "errors", disable=None)
+        }
+    ).T
+    plus, ratio = errors["plus 100"], errors["plus 100"] / errors["cams 100"]
+    rival = errors[["majority", "picker 100", "cams 100"]].min(axis=1)
+    behind = plus > rival + np.maximum(0.1 * rival, 0.015)
+    matches = errors["plus 40"] <= errors["cams 400"]
+    held = ratio[ratio.index.isin(HELD_OUT)]
+    rows = (
+        [name + "*" * (name in HELD_OUT), *(f"{100 * e:.2f}" for e in row), f"{ratio[name]:.2f}"]
+        for name, row in errors.iterrows()
+    )
+    summary = [
+        f"- Geometric mean of the ratio: **{gmean(ratio):.3f}**"
+        + (f"; on the held-out streams (*) alone, {gmean(held):.3f}." if len(held) else "."),
+        "- Worse than the best of the three rivals at 100 labels by more than both 10% and 1.5 "
+        f"points: {_named(behind)}.",
+        f"- With 40 labels at least as good as `cams` with 400: {matches.sum()} of {len(errors)}. "
+        f"Behind on: {_named(~matches)}.",
+    ]
+    return "\n".join([*_markdown(["stream", *runs, "plus 100 / cams 100"], rows), "", *summary])
+
+
+def trial_losses(name: str, stream: Stream, seed: int) -> Iterator[tuple[str, str, str, float]]:
+    random, frame = np.random.default_rng(seed), stream.to_frame()
+    if not in_order(name):
+        frame = frame.iloc[random.permutation(len(frame))[:TRIAL_ITEMS]].reset_index(drop=True)
+    spoilt = {trial: spoil(frame, random) for trial, spoil in TRIALS.items()}
+    for trial, table in {_UNSPOILT: frame, **spoilt}.items():
+        played = read_stream(table)
+        for strategy in (PLUS, "cams"):
+            predicted = simulate(played, strategy, 100, seed).rounds()["prediction"]
+            yield trial, name, strategy, float(predicted.ne(frame["label"]).mean())
+
+
+def trials_table(streams: dict[str, Stream], repeats: int) -> str:
+    losses = pd.DataFrame(
+        [
+            row
+            for name, stream in tqdm(streams.items(), "trials", disable=None)
+            for seed in range(repeats)
+            for row in trial_losses(name, stream, seed)
+        ],
+        columns=["trial", "stream", "strategy", "loss"],
+    ).pivot_table("loss", ["trial", "stream"], "strategy")
+    rows = []
+    for trial in (_UNSPOILT, *TRIALS):
+        plus, cams = losses.loc[trial][PLUS], losses.loc[trial]["cams"]
+        harm = plus / losses.loc[_UNSPOILT][PLUS]
+        worst = f"{harm.max():.2f} ({harm.idxmax()})" if trial != _UNSPOILT else ""
+        rows.append([trial, f"{gmean(plus / cams):.2f}", f"{gmean(harm):.2f}", worst])
+    header = ["what goes wrong", "over `cams`", "over itself, unspoilt", "the same, at worst"]
+    return "\n".join(_markdown(header, rows))
+
+
+def _named(flags: pd.Series) -> str:
+    return ", ".join(flags.index[flags]) or "none"
+
+
+def _markdown(header: list[str], rows: Iterable[list[str]]) -> list[str]:
+    return [f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)]
+
+
+@click.command(help=__doc__)
+@click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--shuffles", default=10, type=click.IntRange(1), help="Runs for each error.")
+@click.option("--repeats", default=3, type=click.IntRange(1), help="For trials, larger budgets.")
+@click.option("--write", is_flag=True, help="Put the tables into docs/cams-plus.md.")
+def main(folder: Path, shuffles: int, repeats: int, write: bool) -> None:
+    warnings.simplefilter("ignore", InputWarning)
+    streams = {path.stem: read_stream(path) for path in sorted(folder.glob("*.parquet"))}
+    if not streams:
+        raise click.UsageError(f"{folder} holds no Parquet file.")
+    click.echo(errors := errors_table(streams, shuffles, repeats))
+    click.echo("\n" + (trials := trials_table(streams, repeats)))
+    if write:
+        page = PAGE.read_text(encoding="utf-8")
+        for mark, table in ("errors", errors), ("trials", trials):
+            page = re.sub(f"(?s)(?<=<!-- {mark} -->\n).*?(?=<!-- end -->)", f"{table}\n", page)
+        PAGE.write_text(page, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

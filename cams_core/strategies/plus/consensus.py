@@ -1,0 +1,124 @@
+"""What the votes say of the experts with no label: who copies whom, who agrees, and when."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cams_core.strategies.arrays import Codes, Floats, softmax
+from cams_core.strategies.batch import Batch
+from cams_core.strategies.plus.ballots import Ballots
+from cams_core.strategies.plus.tuning import TUNING
+
+_COPY_CELLS = 2**24  # votes compared in the search for copies, unless that leaves too few rows
+_STEADYING_ITEMS = 10  # a rate measured on this many items is trusted by half
+_PERIODS = 32
+_SHORTEST_PERIOD = 40
+
+
+@dataclass(frozen=True)
+class Consensus:
+    originality: Floats  # m: 1 for an expert like no other, 1/n for each of n copies
+    chances: Floats  # n × k: of each vote, going by the experts that agree most
+    support: Floats  # n × m: how far the others bear out each expert's advice
+    agreement: Floats  # m: the mean support, in the expert's better periods
+    decorrelate: Floats  # m × m: the inverse of the support's covariance, with a ridge
+    discord: float  # how often a model is outvoted
+    period_starts: Codes  # rows
+    voice: Floats  # periods × m: 1, or less while an expert gets less support than usual
+
+    @staticmethod
+    def of(items: Batch) -> "Consensus":
+        ballots, originality = Ballots(items), _originality(items)
+        # The models vote first, so that a bloc of bad policies cannot vote itself in.
+        models = originality * (np.arange(len(originality)) >= items.advice.policies)
+        chances = ballots.chances(8 * ballots.backing(models / models.sum()))
+        plain = support = _support(ballots, chances)
+        for _ in range(5):
+            weights = originality * softmax(10 * _rate(support))
+            chances = ballots.chances(8 * ballots.backing(weights / weights.sum()))
+            support = _support(ballots, chances)
+        # Left to itself, that loop can crown one expert for agreeing with itself.
+        covariance = (_covariance(plain) + _covariance(support)) / 2
+        support = (plain + 2 * support) / 3
+        ridge = TUNING.ridge * (covariance.diagonal().mean() + 1e-4) / originality
+        starts, swings = _swings(plain)
+        better = np.quantile(swings, 0.75, axis=0)
+        return Consensus(
+            originality=originality,
+            chances=chances,
+            support=support,
+            agreement=_rate(support) + better,
+            decorrelate=np.linalg.inv(covariance + np.diag(ridge)),
+            discord=float(1 - _rate(plain) @ models / models.sum()),
+            period_starts=starts,
+            voice=np.exp(TUNING.muting * np.minimum(swings - better, 0)),
+        )
+
+
+def explained(groups: Codes, support: Floats) -> float:
+    """The share of the variance in the experts' support that the groups explain, beyond chance."""
+    _, group, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    items = len(groups)
+    if len(sizes) < 2 or items < 2 * len(sizes):
+        return 0.0
+    centred = support - support.mean(axis=0)
+    sums = np.add.reduceat(centred[np.argsort(group, kind="stable")], np.cumsum(sizes) - sizes)
+    between = ((sums**2).sum(axis=1) / sizes).sum() / ((centred**2).sum() + 1e-9)
+    chance = (len(sizes) - 1 + 2 * np.sqrt(len(sizes) - 1)) / (items - 1)
+    return float(max(between - chance, 0))
+
+
+def _support(ballots: Ballots, chances: Floats) -> Floats:
+    """A model is judged on the items that it answers."""
+    usual = (chances.sum(axis=0) + 0.5) / (ballots.answered.sum(axis=0) + 1)
+    return ballots.advice.expect(np.where(ballots.answered, chances, usual))
+
+
+def _rate(support: Floats) -> Floats:
+    return np.asarray(support.sum(axis=0) + 0.75 * _STEADYING_ITEMS) / (
+        len(support) + _STEADYING_ITEMS
+    )
+
+
+def _covariance(support: Floats) -> Floats:
+    centred = support - _rate(support)
+    steadying = 0.1 * _STEADYING_ITEMS * np.eye(support.shape[1])
+    return np.asarray(centred.T @ centred + steadying) / (len(support) + _STEADYING_ITEMS)
+
+
+def _originality(items: Batch) -> Floats:
+    rows = int(np.clip(_COPY_CELLS // items.advice.experts**2, 128, 2048))
+    items = items[:: len(items) // rows + 1]
+    picks = items.advice.picks
+    followed = np.take_along_axis(items.votes, np.maximum(picks, 0), axis=1)
+    # A policy that spreads its advice is taken to be like no other.
+    followed = np.where(picks >= 0, followed, -2 - np.arange(picks.shape[1]))
+    return np.concatenate([_one_over_copies(followed), _one_over_copies(items.votes)])
+
+
+def _one_over_copies(votes: Codes) -> Floats:
+    columns = votes.T.copy()
+    apart = np.array([np.count_nonzero(columns != each, axis=1) for each in columns], float)
+    if not apart.any():
+        return np.ones(len(columns))
+    alike = np.exp(-((apart / (0.15 * np.median(apart[apart > 0]))) ** 2))
+    return np.asarray(1 / alike.sum(axis=1))
+
+
+def _swings(support: Floats) -> tuple[Codes, Floats]:
+    """The periods' first rows, and how far each expert's support is then from its usual level.
+
+    Swings that chance explains, or that all experts share, count as none.
+    """
+    items, experts = support.shape
+    periods = min(_PERIODS, items // _SHORTEST_PERIOD)
+    if periods < 2:
+        return np.zeros(1, np.intp), np.zeros((1, experts))
+    starts = np.arange(periods) * items // periods
+    centred = support - support.mean(axis=0)
+    centred -= centred.mean(axis=1, keepdims=True)
+    swings = np.add.reduceat(centred, starts) * periods / items
+    swings -= np.median(swings, axis=1, keepdims=True)
+    by_chance = centred.var(axis=0) * periods / items * (1 + 5 * np.sqrt(2 / (periods - 1)))
+    real = np.maximum(1 - by_chance / (swings.var(axis=0) + 1e-12), 0)
+    return (starts, swings * np.sqrt(real)) if real.any() else (starts[:1], 0 * swings[:1])
