@@ -33,7 +33,7 @@ def show_people(team: Team) -> None:
         return
     number = st.column_config.NumberColumn
     st.dataframe(
-        team.people,
+        team.people.assign(agreement=100 * team.people["agreement"]),
         hide_index=True,
         placeholder="–",
         column_config={
@@ -44,7 +44,7 @@ def show_people(team: Team) -> None:
                 "Pace", format="%.1f s", help="The median time between answers, without breaks."
             ),
             "double_labeled": number("Shared", help="Items that someone else labeled too."),
-            "agreement": number("Agreement", format="percent", step=0.01, help="On those items."),
+            "agreement": number("Agreement", format="%.0f%%", help="On the shared items."),
             "last_answer": st.column_config.DatetimeColumn("Last answer", format="distance"),
             "holds_query": st.column_config.CheckboxColumn("Has an item open"),
         },

@@ -118,7 +118,8 @@ def _refusal(request: HTTPConnection, error: CamsError) -> Response:
         status = 503
         if not _is_from_this_machine(request):  # the full message holds a path
             message = "Nothing was saved: the store cannot be read. Tell the app's owner."
-    if request.scope["path"].startswith(rules.API):
+    # An open page that is cut off shows the reply to its next ping, but only if that is JSON.
+    if request.scope["path"].startswith((rules.API, "/_stcore/")):
         return JSONResponse({"detail": message}, status, headers)
     return PlainTextResponse(message, status, headers)
 

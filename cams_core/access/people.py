@@ -81,8 +81,8 @@ def identify(database: Database, token: str | None, *, local: bool) -> Viewer:
     return Viewer(user.name, user.role)
 
 
-def personal_link(url: str, role: str, token: str) -> str:
-    return f"{url}/{'learn' if role == 'guest' else ''}?token={token}"
+def personal_link(url: str, token: str) -> str:
+    return f"{url}/?token={token}"
 
 
 def _hashed(token: str) -> str:

@@ -33,7 +33,7 @@ def add(name: str, role: str, url: str, as_json: bool, db: Path | None) -> None:
 
     url, database = checked_url(url), Database(db)
     token = people.add_user(database, name, role)
-    link = people.personal_link(url, role, token)
+    link = people.personal_link(url, token)
     if as_json:
         click.echo(json.dumps({"name": name, "role": role, "token": token, "link": link}, indent=2))
         return

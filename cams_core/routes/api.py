@@ -28,7 +28,8 @@ _PROBLEMS = {
 }
 _DESCRIPTION = (
     "Feed items to a live session, and answer its queries. A body is JSON, of at most "
-    f"{limits.BODY_BYTES // 2**20} MiB and {limits.BATCH_ROWS:,} rows."
+    f"{limits.BODY_BYTES // 2**20} MiB, {limits.BATCH_ROWS:,} rows "
+    f"and {limits.BATCH_CELLS:,} cells."
 )
 
 

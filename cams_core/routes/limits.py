@@ -1,12 +1,26 @@
 """How much one request may carry. docs/live.md states the same figures."""
 
+from typing import Any
+
 from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from cams_core.errors import InputError
+
 BODY_BYTES = 16 * 2**20
 BATCH_ROWS = 10_000
+BATCH_CELLS = 5_000_000
 TOO_LARGE = f"A request's body can have {BODY_BYTES // 2**20} MiB at most. Send smaller batches."
+
+
+def check_cells(rows: list[dict[str, Any]]) -> None:
+    """Rows that each name other columns make a table far larger than the body."""
+    if len(rows) * len(set().union(*rows)) > BATCH_CELLS:
+        raise InputError(
+            f"A batch can have {BATCH_CELLS:,} cells (rows × columns) at most. "
+            "Send fewer rows, or only the session's columns."
+        )
 
 
 class BodyLimit:

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Body, Request
 from fastapi.responses import JSONResponse
 
 from cams_core.access.rules import require_owner
-from cams_core.routes.limits import BATCH_ROWS
+from cams_core.routes.limits import BATCH_ROWS, check_cells
 from cams_core.routes.shapes import Decision, Label, OpenQuery, QueryKey, open_query
 from cams_core.session.catalog import Store
 from cams_core.session.views import Status
@@ -39,6 +39,7 @@ def add_items(name: str, rows: Rows, request: Request) -> JSONResponse:
     An item that is sent again gets its first answer, so a request is safe to repeat.
     """
     require_owner(request.user)
+    check_cells(rows)
     return JSONResponse(_store(request).open(name).add(rows))
 
 

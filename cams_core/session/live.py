@@ -75,7 +75,8 @@ def _place(state: State, sent: list[str | None]) -> tuple[list[str], list[int], 
 
 def _require_same(state: State, sent: pa.Table, truth: Codes, positions: list[int]) -> None:
     first = state.items.take(np.array(positions))
-    first_truth = np.concatenate([state.items.truth(each, each + 1) for each in positions])
+    truth_at = {each: state.items.truth(each, each + 1)[0] for each in sorted(positions)}
+    first_truth = np.array([truth_at[each] for each in positions])
     pairs = {name: (sent[name].to_numpy(), first[name].to_numpy()) for name in sent.column_names}
     for column, (again, before) in {**pairs, "label": (truth, first_truth)}.items():
         changed = (again != before) & (

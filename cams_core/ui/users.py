@@ -1,11 +1,13 @@
 """Invites and revokes users."""
 
+import os
 from urllib.parse import urlsplit
 
 import streamlit as st
 
 from cams_core.access import people
 from cams_core.access.rules import require_owner
+from cams_core.access.site import URL_VARIABLE
 from cams_core.ui.frame import errors_shown
 from cams_core.ui.store import current_store
 from cams_core.ui.text import literal
@@ -32,9 +34,8 @@ def manage_users() -> None:
             role = st.selectbox("Role", _ROLES, format_func=_ROLES.__getitem__)
         if st.form_submit_button("Make a link"):
             with errors_shown():
-                token, here = people.add_user(database, name, role), urlsplit(st.context.url or "")
+                link = people.personal_link(_public_url(), people.add_user(database, name, role))
                 st.caption(f"Send this to {literal(name)}. It is shown only once.")
-                link = people.personal_link(f"{here.scheme}://{here.netloc}", role, token)
                 st.code(link, language=None, wrap_lines=True)
     for user in people.active_users(database):
         with st.container(horizontal=True, vertical_alignment="center"):
@@ -43,3 +44,8 @@ def manage_users() -> None:
             if not you and st.button("Revoke", key=f"revoke {user.name}"):
                 people.revoke_user(database, user.name)
                 st.rerun()
+
+
+def _public_url() -> str:
+    here = urlsplit(os.environ.get(URL_VARIABLE) or st.context.url or "")
+    return f"{here.scheme}://{here.netloc}"
