@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 import socket
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
@@ -33,8 +34,8 @@ def connect(scheduler: str | None = None, workers: int | None = None) -> Iterato
         if scheduler is None:
             cluster = stack.enter_context(_local_cluster(workers))
             client = stack.enter_context(Client(cluster, set_as_default=False))
-            if cluster.processes and hasattr(os, "nice"):
-                client.run(os.nice, 10)  # so that nobody waits for the next item to label
+            if cluster.processes:
+                client.run(_stand_back)
         else:
             client = stack.enter_context(_reach(scheduler))
         try:
@@ -55,13 +56,16 @@ def connect(scheduler: str | None = None, workers: int | None = None) -> Iterato
 @contextmanager
 def _quiet() -> Iterator[None]:
     """Dask logs every retry with a traceback. What the user must know is raised."""
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL + 1)
+    levels = {
+        log: log.level for log in map(logging.getLogger, ("distributed", "distributed.client"))
+    }
+    for log in levels:
+        log.setLevel(logging.CRITICAL + 1)
     try:
         yield
     finally:
-        logger.setLevel(level)
+        for log, level in levels.items():
+            log.setLevel(level)
 
 
 def _local_cluster(workers: int | None) -> LocalCluster:
@@ -78,6 +82,13 @@ def _local_cluster(workers: int | None) -> LocalCluster:
         memory_limit=None,
         silence_logs=logging.CRITICAL,
     )
+
+
+def _stand_back() -> None:
+    # Ctrl-C reaches every process of the terminal. The client stops them, with no traceback.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if hasattr(os, "nice"):
+        os.nice(10)  # so that nobody waits for the next item to label
 
 
 def _reach(scheduler: str) -> Client:

@@ -1,11 +1,17 @@
 import json
+import os
+import signal
+import subprocess
+import time
+from functools import partial
 
 import pandas as pd
 import pytest
 
 from cams_core import read_stream, simulate
+from cams_core.lab import experiment
 from tests.lab.running import played
-from tests.serving import free_port
+from tests.serving import CAMS, free_port
 from tests.streams import make_frame, make_stream
 
 
@@ -62,3 +68,20 @@ def test_a_mistake_gives_one_message_and_stores_nothing(cams, store, file, words
     assert failed.exit_code != 0
     assert message in failed.stderr
     assert "no comparisons" in cams("compare", "--list").stdout
+
+
+def test_ctrl_c_keeps_the_finished_runs_and_prints_one_line(store, file):
+    grid = ["--strategy=cams", "--budget=10", "--repeats=20000", "--workers=2"]
+    command = [*CAMS, "compare", file, *grid]
+    # A shell starts its background jobs, such as a test run, deaf to Ctrl-C.
+    hear = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, process_group=0, preexec_fn=hear
+    ) as process:
+        while not any(each.runs_done for each in experiment.listed(store.database)):
+            assert process.poll() is None
+            time.sleep(0.2)
+        os.killpg(process.pid, signal.SIGINT)
+        said = process.stderr.read()
+    assert said == "Error: Cancelled. For the runs that finished: cams compare --open 1\n"
+    assert 0 < experiment.find(store.database, 1).runs_done < 20_000
