@@ -69,7 +69,7 @@ class Store:
             items.insert_media(database, session_id, files)
             if known_labels:
                 Session(database, session_id).add_known_labels(known_labels)
-        return self._session(session_id)
+        return Session(database, session_id)  # not cached: a caller's transaction may yet fail
 
     def open(self, name: str) -> Session:
         return self._session(self._id(name))

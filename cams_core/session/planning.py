@@ -18,6 +18,7 @@ from cams_core.store.stretches import ROUND, Stretch, mark_type
 from cams_core.strategies.arrays import NONE, Codes
 from cams_core.strategies.base import Moment
 
+_LIVE_BLOCK = 256  # so that a usual batch is decided in one call
 _MARKS = 200  # evenly spread chart points, beside the two ends of each stretch
 
 
@@ -101,7 +102,8 @@ def plan(
     at = now
     while at.start < stop and (queue or not queries) and not (dropped and dropped.is_set()):
         moment = _moment(definition, at)
-        end = min(stop, at.start + at.block, _same_moment_until(definition, moment))
+        size = max(at.block, _LIVE_BLOCK) if queue else at.block
+        end = min(stop, at.start + size, _same_moment_until(definition, moment))
         positions = np.arange(at.start, end)
         affordable = None
         if definition.settings.rate and not at.sweep:

@@ -93,10 +93,11 @@ class State:
                 with transaction as db:
                     if self._depth == 1:
                         self._sync()
+                    changes = db.conn.total_changes
                     try:
                         yield
                     finally:
-                        wrote = db.conn.total_changes > 0
+                        wrote = db.conn.total_changes > changes
             except BaseException:
                 # The store has rolled back, so what was read since the first write is untrue.
                 if wrote and self._depth == 1:

@@ -3,15 +3,16 @@
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
 import sqlite_utils
 from filelock import FileLock
 
-from cams_core.errors import StoreError
+from cams_core.errors import InputError, StoreError
 from cams_core.store.migrations import VERSION, migrations
 
 _WAIT_SECONDS = 60
@@ -36,6 +37,7 @@ class Database:
     def __init__(self, path: str | Path | None = None) -> None:
         self.path = Path(path or default_path()).expanduser().absolute()
         self._local = threading.local()
+        self._idle: list[tuple[int, sqlite_utils.Database]] | None = None  # with the file's inode
         with self._explained():
             if not self.path.exists():
                 self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -47,17 +49,15 @@ class Database:
 
     def read(self) -> AbstractContextManager[sqlite_utils.Database]:
         """One consistent view. Inside another transaction, it joins that one."""
-        return self._transaction("BEGIN")
+        return self._transaction(write=False)
 
     def write(self) -> AbstractContextManager[sqlite_utils.Database]:
         """All or nothing, and on disk when the outermost block ends."""
-        # A deferred transaction fails at once if another writer comes between its read and write.
-        return self._transaction("BEGIN IMMEDIATE")
+        return self._transaction(write=True)
 
     def connect(self, mode: str = "rw") -> sqlite_utils.Database:
-        connection = sqlite3.connect(
-            f"{self.path.as_uri()}?mode={mode}", uri=True, timeout=_WAIT_SECONDS
-        )
+        address = f"{self.path.as_uri()}?mode={mode}"
+        connection = sqlite3.connect(address, _WAIT_SECONDS, check_same_thread=False, uri=True)
         db = sqlite_utils.Database(connection, execute_plugins=False)
         db.execute("PRAGMA foreign_keys = ON")
         db.execute("PRAGMA synchronous = FULL")
@@ -65,19 +65,45 @@ class Database:
 
     @contextmanager
     def held_open(self) -> Iterator[None]:
-        """Speeds up a run of transactions: SQLite folds its log in whenever the last one closes."""
-        with self._explained():
-            db = self.connect()
-        with closing(db):
+        """Reuses connections within the block. Outside one, none stays open, so a fork is safe."""
+        idle = self._idle = []
+        try:
             yield
+        finally:
+            self._idle = None
+            for _, db in idle:
+                db.close()
 
     @contextmanager
-    def _transaction(self, begin: str) -> Iterator[sqlite_utils.Database]:
+    def _connection(self) -> Iterator[sqlite_utils.Database]:
+        # A kept connection would go on writing to a file that has been deleted or replaced.
+        file, db = self.path.stat().st_ino, None
+        with suppress(IndexError):
+            opened, db = (self._idle or []).pop()
+            if opened != file:
+                db.close()
+                db = None
+        db = db or self.connect()
+        try:
+            yield db
+        except BaseException:
+            db.close()  # which rolls back
+            raise
+        if (idle := self._idle) is None:
+            db.close()
+        else:
+            idle.append((file, db))
+
+    @contextmanager
+    def _transaction(self, write: bool) -> Iterator[sqlite_utils.Database]:
         if (outer := getattr(self._local, "db", None)) is not None:
             yield outer
             return
-        with self._explained(), closing(self.connect()) as db:
-            db.execute(begin)
+        with self._explained(), self._connection() as db:
+            if write:
+                _begin_writing(db)
+            else:
+                db.execute("BEGIN")
             self._local.db = db
             try:
                 yield db
@@ -107,6 +133,8 @@ class Database:
         except sqlite3.Error as error:
             code = getattr(error, "sqlite_errorcode", 0) & 0xFF
             raise self.failure(_REMEDIES.get(code, str(error))) from error
+        except UnicodeEncodeError as error:
+            raise InputError("Nothing was saved: the text holds a broken character.") from error
         except OSError as error:
             raise self.failure(str(error)) from error
 
@@ -115,3 +143,19 @@ class Database:
 
     def damaged(self) -> StoreError:
         return self.failure(_REMEDIES[sqlite3.SQLITE_CORRUPT])
+
+
+def _begin_writing(db: sqlite_utils.Database) -> None:
+    """Takes the lock first: a deferred transaction fails if another writer gets in before it.
+
+    SQLite's own waiting backs off, so newcomers would overtake the longest waiter. Hence the loop.
+    """
+    deadline = time.monotonic() + _WAIT_SECONDS
+    db.execute("PRAGMA busy_timeout = 20")
+    while not db.conn.in_transaction:
+        try:
+            db.execute("BEGIN IMMEDIATE")
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
+                raise
+    db.execute(f"PRAGMA busy_timeout = {1000 * _WAIT_SECONDS}")

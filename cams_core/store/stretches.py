@@ -1,7 +1,7 @@
 """Played rounds, stored a stretch at a time. They are facts, and are never rewritten."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 from numpy.typing import NDArray
@@ -42,12 +42,13 @@ class Stretch:
 
 def insert(database: Database, session_id: int, stretch: Stretch) -> None:
     moment = stretch.moment
+    as_dict = {field.name: getattr(moment, field.name) for field in fields(moment)}
     with database.write() as db:
         db.execute(
             "INSERT INTO stretches VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             [
                 *(session_id, moment.sweep, moment.start, len(stretch.rounds), stretch.after_event),
-                *(json.dumps(asdict(moment)), json.dumps(stretch.carry)),
+                *(json.dumps(as_dict), json.dumps(stretch.carry)),
                 *(stretch.rounds.tobytes(), stretch.marks.tobytes()),
             ],
         )

@@ -119,3 +119,18 @@ def test_the_first_demo_tells_its_story_within_30_labels(store):
     weights = session.weights().iloc[-1]
     assert weights["good"] > 0.8
     assert weights["malicious"] < 0.01
+
+
+def test_a_kept_connection_never_writes_to_a_deleted_file(store, store_path):
+    session = store.create("s", make_stream(), "cams")
+    with store.database.held_open():
+        query = session.ask()
+        store_path.unlink()
+        with pytest.raises(StoreError, match="Nothing was saved"):
+            session.tell(query, "c0")
+
+
+def test_a_broken_character_is_refused(store):
+    session = store.create("s", make_stream(), "cams")
+    with pytest.raises(InputError, match="broken character"):
+        session.tell(session.ask(), "\ud800")
