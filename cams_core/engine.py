@@ -13,7 +13,7 @@ from cams_core.strategies.arrays import Codes, Flags, Floats
 from cams_core.strategies.base import Decisions, Moment, Sample, Setup, Strategy
 from cams_core.strategies.batch import Batch
 
-SMALLEST_BLOCK = 16
+SMALLEST_BLOCK = 32
 LARGEST_BLOCK = 4096
 _SAMPLE_RUNS = 32
 _SAMPLE_RUN = 256
@@ -46,7 +46,7 @@ class Span:
 
 def block_after(played: int) -> int:
     """The next block's size. Rounds scored past a query are wasted, so it follows the last gap."""
-    return min(LARGEST_BLOCK, 2 * played + SMALLEST_BLOCK)
+    return min(LARGEST_BLOCK, played + played // 2 + SMALLEST_BLOCK)
 
 
 def play_block(

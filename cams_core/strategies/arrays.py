@@ -34,8 +34,12 @@ def draw(weights: Floats | Flags, uniform: Floats) -> Codes:
 def heaviest(scores: Floats, allowed: Flags, uniform: Floats) -> Codes:
     """Per row, the allowed column with the top score, ties at random; NONE if none is allowed."""
     scores = np.where(allowed, scores, -np.inf)
-    top = scores.max(axis=1, keepdims=True)
-    return draw(allowed & (scores >= top - TIE * np.abs(top)), uniform)
+    best = scores.argmax(axis=1)
+    top = scores[np.arange(len(best)), best, None]
+    tied = scores >= top - TIE * np.abs(top)
+    if np.count_nonzero(tied) == len(best) and scores.shape[1] > 1:  # the usual case: no tie
+        return best
+    return draw(allowed & tied, uniform)
 
 
 def weight_by_code(codes: Codes, weights: Floats, size: int) -> Floats:

@@ -15,7 +15,7 @@ import math
 
 import numpy as np
 
-from cams_core.strategies.arrays import TINY, Codes, Floats, heaviest, softmax, weight_by_code
+from cams_core.strategies.arrays import TINY, Codes, Floats, heaviest, weight_by_code
 from cams_core.strategies.base import Feedback, Moment, Setup
 from cams_core.strategies.batch import Advice, Batch
 from cams_core.strategies.joined import Choice, QueryRule, Selector
@@ -48,7 +48,10 @@ class CamsSelector(Selector):
         return experts
 
     def expert_weights(self, rates: Floats) -> Floats:
-        return softmax(rates[:, None] * -self.losses)
+        # Built as experts × rounds, because numpy is slow along short rows.
+        weights = np.exp((self.losses.min() - self.losses)[:, None] * rates)
+        weights /= weights.sum(axis=0)
+        return np.asarray(weights.T)
 
     def select(self, batch: Batch, moment: Moment) -> Choice:
         rates = np.sqrt(math.log(self.setup.experts) / moment.rounds(len(batch)))
