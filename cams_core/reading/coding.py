@@ -79,7 +79,8 @@ def code_stream(
         ):
             notes.append(
                 f"{column.title} seems to hold the truth or a model's answers ({reason}), so it is "
-                "left out. Mark it as the label (--label), a model (--pred) or context (--context)."
+                "left out. Mark it as the label (--label), as a model (--pred), or as context "
+                "that is always kept (--context)."
             )
         elif (values := context_numbers(column, notes)) is not None:
             columns[name] = values

@@ -22,7 +22,7 @@ ROLES = {
     "policy": "policy_",
     "model (long table)": "model",
     "prediction (long table)": "prediction",
-    "context, kept whatever it holds": CONTEXT,
+    "context, always kept": CONTEXT,
     "leave out": None,
 }
 CHOICES = (PLAIN, *ROLES, AS_NAMED)
@@ -60,10 +60,11 @@ def _in_words(name: str) -> tuple[str, str]:
 def chosen_columns(mapping: pd.DataFrame) -> dict[str, str | None]:
     """The `columns` argument of `read_stream`, from the edited table."""
     columns = {}
-    for header, words, name in mapping[["column", "role", "name"]].fillna("").to_numpy():
+    rows = mapping[["column", "role", "name", "guessed"]].fillna({"role": "", "name": ""})
+    for header, words, name, guessed in rows.to_numpy():
         if words not in ROLES:
-            if words == PLAIN and has_role(standard_name(header)):
-                columns[header] = ROLES[_WORDS[CONTEXT]]
+            if words == PLAIN and (guessed or has_role(standard_name(header))):
+                columns[header] = CONTEXT  # the person changed it to that
             continue
         role = ROLES[words]
         if role and role.endswith("_"):

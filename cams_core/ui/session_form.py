@@ -35,13 +35,18 @@ def choose_settings(models: list[str], strategy: str, budget: int) -> dict[str, 
     )
     if entry.uses_families and models:
         settings["families"] = _choose_families(models)
-    with st.expander("More settings"):
+    with st.expander("More settings", key="new_more"):
         if entry.regularisable:
             settings["regularise"] = st.checkbox("Soften the advice that CAMS follows")
         if strategy not in AT_HAND:
-            for name, label in (("delta", "δ of confidence bounds"), ("epsilon", "ε of ms-active")):
-                default = getattr(Settings, name)
-                settings[name] = st.number_input(label, 0.001, 0.999, default, 0.01, "%.3f")
+            settings["delta"] = st.number_input(
+                "δ, if the strategy has a confidence bound",
+                0.001,
+                0.999,
+                Settings.delta,
+                0.01,
+                "%.3f",
+            )
         settings |= _choose_live()
     return settings
 

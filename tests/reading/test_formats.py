@@ -65,6 +65,12 @@ def test_a_row_of_totals_is_told_from_an_item(rows, items):
     assert len(read(f"id,pred_a,pred_b\n{rows}\n")) == items
 
 
+def test_long_prose_in_quotes_does_not_decide_the_separator():
+    texts = ["Choose:\n" + "red, green, blue\n" * 30] * 3
+    frame = pd.DataFrame({"text": texts, "pred_a": "x", "pred_b": "y"})
+    assert cells(read(frame.to_csv(index=False, sep=";")))["text"] == texts
+
+
 def test_the_encoding_can_be_given():
     content = "text,pred_a,pred_b\nok,x,x\nGröße,x,y\n".encode("cp850")
     assert cells(read(content, encoding="cp850"))["text"][1] == "Größe"

@@ -73,8 +73,8 @@ def _repeating(table: Table) -> tuple[int, ...]:
 def _read_header(head: list[str], text: Text) -> tuple[Dialect, int]:
     """Also gives the number of lines up to the header's end."""
     source = text.file.name
-    sample = "".join(head)[:SNIFFED].replace("\0", "")
-    sample = sample.rpartition("\n")[0] or sample
+    # What stands in quotes says nothing about the separator, and long prose would outvote it.
+    sample = re.sub(r'"[^"]*"?|\0', "x", "".join(head))[:SNIFFED]
     sniffed = clevercsv.Detector().detect(sample, delimiters=SEPARATORS)
     separator = (sniffed and sniffed.delimiter) or ","
     reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
