@@ -59,7 +59,7 @@ def _in_words(name: str) -> tuple[str, str]:
 
 def chosen_columns(mapping: pd.DataFrame) -> dict[str, str | None]:
     """The `columns` argument of `read_stream`, from the edited table."""
-    columns = {}
+    columns: dict[str, str | None] = {}
     rows = mapping[["column", "role", "name", "guessed"]].fillna({"role": "", "name": ""})
     for header, words, name, guessed in rows.to_numpy():
         if words not in ROLES:
