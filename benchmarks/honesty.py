@@ -10,6 +10,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import click
@@ -45,9 +46,9 @@ def stopped(evidence: Evidence, labels: int) -> Evidence:
     """As it stood when the query after so many answers came up."""
     rounds = evidence.feedback[labels].position
     ledger, before = evidence.ledger, evidence.ledger.drawn < rounds
-    played = (each[:rounds] for each in (ledger.prediction, ledger.risk, ledger.chance))
-    drawn = (each[before] for each in (ledger.drawn, ledger.skipped, ledger.wrong, ledger.label))
-    return replace(evidence, ledger=Ledger(*played, *drawn), feedback=evidence.feedback[:labels])
+    cut = {name: getattr(ledger, name)[:rounds] for name in ("prediction", "risk", "chance")}
+    cut |= {name: getattr(ledger, name)[before] for name in ("drawn", "skipped", "wrong", "label")}
+    return replace(evidence, ledger=Ledger(**cut), feedback=evidence.feedback[:labels])
 
 
 def skipping_hard(stream: Stream, truth: Codes, right: Flags, seed: int) -> Stream:
@@ -97,8 +98,8 @@ def judge_board(board: pd.DataFrame, accuracy: pd.Series) -> Row:
 
 def judge_verdict(evidence: Evidence, items: Batch, truth: Codes, accuracy: pd.Series) -> Row:
     verdict, votes, layout = reach_verdict(evidence), items.votes, evidence.layout
-    board, recall, gains, trim = verdict.board, verdict.recall, verdict.gains, verdict.trim
-    assert gains and trim
+    board, recall, gains, trim = verdict.board, verdict.recall, verdict.gains, verdict.trim()
+    assert gains
     sizes = np.bincount(truth, minlength=len(layout.classes))
     hits = np.array([np.bincount(truth, vote == truth, len(sizes)) for vote in votes.T])
     said = np.array([np.bincount(vote + 1, minlength=len(sizes) + 1)[1:] for vote in votes.T])
@@ -146,8 +147,8 @@ def judge_stream(name: str, stream: Stream, shuffles: int, repeats: int) -> Iter
         return row | judge_board(leaderboard(evidence), accuracy)
 
     for seed in range(shuffles):
-        options = {"budget": BUDGET, "seed": seed, "shuffle": not in_order(name)}
-        result = simulate(stream, PLUS, **options)
+        play = partial(simulate, budget=BUDGET, seed=seed, shuffle=not in_order(name))
+        result = play(stream, PLUS)
         yield judged(PLAIN, result, result.evidence())
         yield judged(f"stopped at {STOP_AT}", result, stopped(result.evidence(), STOP_AT))
         others = {
@@ -156,7 +157,7 @@ def judge_stream(name: str, stream: Stream, shuffles: int, repeats: int) -> Iter
             "`exp4`, right/wrong": (stream, "exp4"),
         }
         for case, run in others.items() if seed < repeats else ():
-            result = simulate(*run, **options)
+            result = play(*run)
             yield judged(case, result, result.evidence())
 
 
@@ -188,11 +189,13 @@ def tables(runs: pd.DataFrame) -> str:
         + ", ".join(f"{each} {plain[each].mean():.0%}" for each in figures)
         + ".",
         f"- The advice drops {plain['dropped'].mean():.0%} of the models. That truly costs "
-        f"{plain['drop cost'].mean():.2f} points on average, and {plain['drop cost'].max():.2f} at worst.",
-        f"- It says to stop in {len(settled)} of {len(plain)} runs. In {settled['trails'].sum()} of "
-        "those, the pick is more than a point behind.",
-        f"- At {BUDGET // 2} labels, the stated chance that as many more change the leader averages "
-        f"{plain['p_change'].mean():.0%}. They did in {plain['changed'].mean():.0%} of the runs.",
+        f"{plain['drop cost'].mean():.2f} points on average, "
+        f"and {plain['drop cost'].max():.2f} at worst.",
+        f"- It says to stop in {len(settled)} of {len(plain)} runs. "
+        f"In {settled['trails'].sum()} of those, the pick is more than a point behind.",
+        f"- At {BUDGET // 2} labels, the stated chance that as many more change the leader "
+        f"averages {plain['p_change'].mean():.0%}. "
+        f"They did in {plain['changed'].mean():.0%} of the runs.",
     ]
     return "\n\n".join([*parts, "\n".join(lines)])
 

@@ -6,7 +6,6 @@ import pandas as pd
 import streamlit as st
 
 from cams_core.estimates.verdict import Verdict, reach_verdict
-from cams_core.inspection.patterns import version
 from cams_core.reports import results as report
 from cams_core.router import Router
 from cams_core.session.session import Session
@@ -16,8 +15,8 @@ from cams_core.ui.frame import errors_shown
 from cams_core.ui.sections import show_blocks
 
 
-@st.cache_data(max_entries=8, show_spinner="Weighing the labels…")
-def verdict_of(_session: Session, state: object, items: int) -> Verdict:
+@st.cache_resource(max_entries=4, show_spinner="Weighing the labels…")
+def verdict_of(_session: Session, version: object) -> Verdict:
     return reach_verdict(_session.evidence())
 
 
@@ -42,8 +41,7 @@ def ask_costs(verdict: Verdict, key: str) -> dict[str, float]:
 top = st.container(horizontal=True, vertical_alignment="center")
 with top:
     session = choose_session()
-status = session.status()
-name, verdict = status.name, verdict_of(session, version(session), status.items)
+name, verdict = session.name, verdict_of(session, session.version())
 top.caption(report.basis(verdict))
 
 model, routing = report.which_model(verdict), report.worth_routing(verdict)
@@ -54,12 +52,18 @@ for column, answer in zip(st.columns(len(cards), border=True), cards, strict=Tru
         show_blocks(answer.summary)
 
 models_tab, routing_tab, classes_tab, cost_tab, files_tab = st.tabs(
-    ["Leaderboard", "Choosing per item", "Classes", "Cost", "Downloads"]
+    ["Leaderboard", "Choosing per item", "Classes", "Cost", "Downloads"],
+    key="tab",
+    on_change="rerun",
 )
 with models_tab:
     show_blocks(model.details)
 with routing_tab:
+    dropping = st.container()
     show_blocks(routing.details)
+    if routing_tab.open:
+        with dropping, st.spinner("Trying the router with fewer models…"):
+            show_blocks(report.what_to_drop(verdict).blocks)
 with classes_tab:
     leaders = list(verdict.recall["model"].unique())
     shown = st.multiselect("Recall of", leaders, leaders[: report.RECALL_MODELS])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cams_core.estimates.interval import summarise
+from cams_core.estimates.interval import summarise, widen
 from cams_core.estimates.truths import Truths
 from cams_core.strategies.arrays import Codes, Floats
 
@@ -25,7 +25,7 @@ def score_classes(truths: Truths, votes: Codes, classes: int, chosen: Codes) -> 
 
     def per_class(weights: Floats) -> Floats:
         totals = np.bincount(cells, weights.ravel(), models * (classes + 1))
-        return totals.reshape(models, classes + 1)[:, 1:]
+        return totals.astype(float, copy=False).reshape(models, classes + 1)[:, 1:]
 
     macro_f1, shares = np.empty((draws, models)), np.empty((draws, classes))
     recall = np.full((draws, len(chosen), classes), np.nan, np.float32)
@@ -37,5 +37,7 @@ def score_classes(truths: Truths, votes: Codes, classes: int, chosen: Codes) -> 
         hits = per_class((votes == labels) * weights)[:, occurs]
         macro_f1[draw] = (2 * hits / (said[:, occurs] + true[occurs])).mean(axis=1)
         recall[draw][:, occurs] = hits[chosen] / true[occurs]
-    table = pd.DataFrame(dict(zip(("value", "low", "high"), summarise(macro_f1), strict=True)))
-    return ClassScores(shares.mean(axis=0), table, recall)
+    table = pd.DataFrame(
+        dict(zip(("value", "low", "high"), summarise(widen(macro_f1)), strict=True))
+    )
+    return ClassScores(shares.mean(axis=0), table, widen(recall))

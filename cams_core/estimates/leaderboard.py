@@ -32,7 +32,7 @@ def leaderboard(evidence: Evidence) -> pd.DataFrame:
 
 def rank(models: Sequence[str], accuracy: Floats) -> pd.DataFrame:
     """From draws × models of accuracy. The index is each model's code."""
-    mean, low, high = (np.clip(each, 0, 1) for each in summarise(accuracy))
+    mean, low, high = summarise(accuracy)
     best = _gaps(accuracy.max(axis=1, keepdims=True), accuracy) == 0
     p_best = (best / best.sum(axis=1, keepdims=True)).mean(axis=0)
     board = {"model": models, "accuracy": mean, "low": low, "high": high, "p_best": p_best}
@@ -47,7 +47,7 @@ def behind_leader(accuracy: Floats) -> pd.DataFrame:
 
 
 def cheapest(board: pd.DataFrame, costs: Mapping[str, float]) -> str | None:
-    """Among the models with a cost that are not clearly worse; the better one if costs are equal."""
+    """Among the models that have a cost and are not clearly worse; on a tie, the better one."""
     for model, cost in costs.items():
         if not (math.isfinite(cost) and cost >= 0):
             raise InputError(f"The cost of {model!r} is {cost}. Give a number from 0 up.")

@@ -72,7 +72,7 @@ def estimate_curve(ledger: Ledger, stops: Codes) -> Curve:
 
     rest, lost = np.searchsorted(undrawn, stops), so_far(sure)
     covered = rest + lost + so_far(drawn)
-    least = lost + so_far(drawn[wrong]) + 0.0
+    least = (lost + so_far(drawn[wrong])).astype(float)
     most = least + so_far(drawn[skipped])
     if skipped.all() or not len(undrawn):
         return Curve(most + rest * (1.0 if len(drawn) else 0.5), least, most + rest, covered)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cams_core.estimates.interval import Interval
+from cams_core.estimates.interval import Interval, widen
 from cams_core.estimates.pool import Pool, count_voters
 from cams_core.estimates.truths import Truths
 from cams_core.strategies.arrays import NONE, Codes
@@ -44,7 +44,9 @@ def gains(pool: Pool, truths: Truths, best: int) -> Gains:
         (weights @ (credit * (votes == labels[:, None]))).sum() for labels, weights in pairs
     ]
     ahead = float((played > single).mean())
-    return Gains(Interval.of(played - single), Interval.of(played - majority), ahead)
+    return Gains(
+        Interval.of(played - single), Interval.of(played - widen(np.array(majority))), ahead
+    )
 
 
 def trim(pool: Pool, truths: Truths, choose: Callable[[Batch], Codes], ranking: Codes) -> Trim:

@@ -9,11 +9,13 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg, optimize, sparse
 
-from cams_core.estimates.candidates import H, OTHER, Candidates, list_candidates
+from cams_core.estimates.candidates import OTHER, Candidates, list_candidates
+from cams_core.estimates.interval import widen
 from cams_core.estimates.pool import Pool
 from cams_core.strategies.arrays import NONE, Codes, Flags, Floats
 from cams_core.strategies.arrays import draw as draw_column
 
+DRAWS = 400
 _CENTRING_DRAWS = 48
 _CELLS = 2**20  # scored at once
 
@@ -30,7 +32,7 @@ class Truths:
         """draws × columns, for items × columns of votes."""
         votes = np.ascontiguousarray(votes.T, np.int16)
         pairs = zip(self.labels, self.weights, strict=True)
-        return np.array([(votes == labels) @ weights for labels, weights in pairs], float)
+        return widen(np.array([(votes == labels) @ weights for labels, weights in pairs], float))
 
     def among(self, rows: Flags) -> "Truths":
         weights = self.weights[:, rows]
@@ -40,7 +42,6 @@ class Truths:
 
 
 def draw_truths(pool: Pool) -> Truths:
-    DRAWS = H["draws"]
     random = np.random.default_rng(0)
     candidates = list_candidates(pool)
     # A skip may say nothing, or may mean that the prediction was wrong: half the draws for each.
@@ -112,7 +113,7 @@ def _draw_weights(
     chance = np.concatenate([before[~allowed], answer])
     mean = by_item @ (features * before)
     curvature = (outcomes.T @ (outcomes * chance) - mean.T @ mean).toarray()
-    noise = linalg.solve_triangular(linalg.cholesky(curvature + np.eye(width)), noise) * H["infl"]
+    noise = linalg.solve_triangular(linalg.cholesky(curvature + np.eye(width)), noise)
     # Draws around the mode would make rare events too common. So the centre is fitted again, to
     # suit the answers on average over the draws.
     return fit(mode, offset + features @ noise[:, :_CENTRING_DRAWS])[:, None] + noise

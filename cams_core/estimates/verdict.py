@@ -1,6 +1,8 @@
-"""Everything that the Results page and the report say, as plain data."""
+"""Everything that the Results page and the report say."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -37,7 +39,7 @@ class Verdict:
     outlook: Outlook
     gains: routing.Gains | None  # None before the first round
     strengths: list[Strength]
-    trim: routing.Trim | None  # None while it is early
+    trim: Callable[[], routing.Trim]  # slow with many labels, as it fits the router
 
     @property
     def best(self) -> str:
@@ -56,13 +58,12 @@ def reach_verdict(evidence: Evidence) -> Verdict:
     scores = score_classes(truths, votes, pool.classes, chosen)
     f1 = scores.macro_f1.set_axis(["f1", "f1_low", "f1_high"], axis=1)
     labels = len(evidence.feedback)
-    early = labels < min(FEWEST_LABELS, evidence.items)
     return Verdict(
         models=layout.models,
         items=evidence.items,
         rounds=len(evidence.ledger.prediction),
         labels=labels,
-        early=early,
+        early=labels < min(FEWEST_LABELS, evidence.items),
         skipped=int(pool.skipped.sum()),
         loss=estimate(evidence.ledger),
         board=board.join([behind_leader(accuracy), f1]).reset_index(drop=True),
@@ -70,7 +71,7 @@ def reach_verdict(evidence: Evidence) -> Verdict:
         outlook=look_ahead(accuracy, labels, max(evidence.items - labels, 0)),
         gains=_gains(evidence, pool, truths, int(ranking[0])),
         strengths=strengths(pool, truths, scores, layout.classes, chosen),
-        trim=None if early else routing.trim(pool, truths, Router.fit(evidence).choose, ranking),
+        trim=cache(lambda: routing.trim(pool, truths, Router.fit(evidence).choose, ranking)),
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import jinja2
 import pandas as pd
@@ -16,7 +17,7 @@ class Headline:
     text: str
 
 
-Block = str | Headline | pd.DataFrame | Figure
+Block: TypeAlias = str | Headline | pd.DataFrame | Figure
 
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("cams_core.reports"),

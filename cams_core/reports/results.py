@@ -36,6 +36,7 @@ def results_report(name: str, verdict: Verdict, costs: Mapping[str, float]) -> s
     answers = [
         which_model(verdict),
         worth_routing(verdict),
+        what_to_drop(verdict),
         can_stop(verdict),
         how_wrong(verdict),
         by_class(verdict, list(verdict.board["model"][:RECALL_MODELS])),
@@ -83,7 +84,7 @@ def which_model(verdict: Verdict) -> Answer:
 
 def worth_routing(verdict: Verdict) -> Answer:
     question, gains = "Is choosing per item worth it?", verdict.gains
-    details = [_models_needed(verdict), *_strong_places(verdict)]
+    details = _strong_places(verdict)
     if gains is None or verdict.early:
         need = f"It takes {min(FEWEST_LABELS, verdict.items)} labels, and some played rounds."
         return Answer(question, "Too early to say", [need], details)
@@ -98,8 +99,27 @@ def worth_routing(verdict: Verdict) -> Answer:
         f"Its gain in accuracy over {verdict.best}: {words.change(*over_best)}.",
         f"Over a majority vote: {words.change(*over_majority)}.",
     ]
-    scope = "The gains are those of all played rounds, the early ones with few labels included."
-    return Answer(question, headline, reasons, [*details, scope])
+    scope = (
+        "The gains above are those of all played rounds, the early ones with few labels included."
+    )
+    return Answer(question, headline, reasons, [scope, *details])
+
+
+def what_to_drop(verdict: Verdict) -> Answer:
+    question, every = "Which models can I drop?", "Routing runs every model on every item."
+    if verdict.early:
+        return Answer(question, "Label more to see which models can be dropped", [every])
+    trim = verdict.trim()
+    if not trim.drop:
+        return Answer(question, "No model can be dropped yet without a risk of loss", [every])
+    keep, drop = ([verdict.models[model] for model in part] for part in (trim.keep, trim.drop))
+    reasons = [
+        f"{every} It needs only {', '.join(keep)}.",
+        f"With the columns of {words.names(drop)} left empty, the router's accuracy changes by "
+        f"{words.change(*trim.change)}.",
+    ]
+    headline = f"You can drop {len(drop)} of the {len(verdict.models)} models"
+    return Answer(question, headline, reasons)
 
 
 def can_stop(verdict: Verdict) -> Answer:
@@ -173,20 +193,6 @@ def by_cost(verdict: Verdict, costs: Mapping[str, float]) -> Answer:
         reasons.append(f"Left out for lack of a cost: {words.names(unpriced)}.")
     chart = figures.cost_figure(priced, pick)
     return Answer("Which is the cheapest model that will do?", headline, reasons, [chart])
-
-
-def _models_needed(verdict: Verdict) -> str:
-    trim, every = verdict.trim, "Routing runs every model on every item."
-    if trim is None:
-        return f"{every} Label more to see which of them it can do without."
-    if not trim.drop:
-        return f"{every} So far, none can be dropped without a risk of loss."
-    keep, drop = ([verdict.models[model] for model in part] for part in (trim.keep, trim.drop))
-    return (
-        f"{every} It needs only {len(keep)} of the {len(verdict.models)}: {', '.join(keep)}. "
-        f"You can drop {words.names(drop)}. With those columns left empty, the router's accuracy "
-        f"changes by {words.change(*trim.change)}."
-    )
 
 
 def _strong_places(verdict: Verdict) -> list[Block]:

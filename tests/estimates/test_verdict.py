@@ -99,13 +99,13 @@ def test_specialists_make_routing_pay_and_guessers_can_go():
     top = verdict.strengths[0]
     assert (top.kind, top.place, verdict.models[top.model]) == ("topic", "sport", "m1")
     assert top.lead.low > 0.3
-    assert {0, 1} <= set(verdict.trim.keep) and verdict.trim.drop
+    assert {0, 1} <= set(verdict.trim().keep) and verdict.trim().drop
 
 
 def test_one_model_that_is_always_right_needs_no_routing():
     verdict = verdict_on(make_frame(400, (0.6, 1.0, 0.6, 0.5)), 100)
     assert verdict.gains.over_best.high < 0.01
-    assert verdict.trim.keep == (1,)
+    assert verdict.trim().keep == (1,)
     assert verdict.outlook.settled
 
 
