@@ -13,7 +13,7 @@ from cams_core.strategies.arrays import Flags, Floats, softmax
 from cams_core.strategies.plus.ballots import Ballots
 
 _STEPS = np.linspace(-3, 3, 19)  # in prior standard deviations
-_BELIEF = 0.7 * np.exp(0.3 * _STEPS)  # the factor on the scores
+_BELIEF = 3.2 * np.exp(0.3 * _STEPS)  # the factor on the tempered scores
 _SHIFT = 0.9 * _STEPS  # added to the log odds that no model is right
 
 
@@ -27,7 +27,7 @@ class Calibration:
         """n × k: the chance that each model's vote is right."""
         belief, shift = self._estimates
         someone = 1 / (1 + np.exp(self._nobody(ballots) + shift))
-        return np.asarray(ballots.chances(belief * scores) * someone[:, None])
+        return np.asarray(ballots.chances(belief * _tempered(np.where(ballots.answered, scores, -1e9))) * someone[:, None])
 
     def updated(
         self, ballots: Ballots, scores: Floats, possible: Flags, unvoted: bool, classes: int
@@ -36,7 +36,7 @@ class Calibration:
         whether it leaves a class without votes possible."""
         grown = replace(self, classes=max(self.classes, classes))
         nobody = 1 / (1 + np.exp(-grown._nobody(ballots) - _SHIFT))
-        voted = softmax(_BELIEF[:, None] * scores) @ possible
+        voted = softmax(_BELIEF[:, None] * _tempered(scores)) @ possible
         likelihood = np.outer(voted, 1 - nobody) + unvoted * nobody
         return replace(grown, log_posterior=self.log_posterior + np.log(likelihood + 1e-3))
 
@@ -53,3 +53,8 @@ class Calibration:
         unvoted = np.maximum(self.classes - ballots.over_classes(ones).round(), 0)
         room = unvoted / max(self.classes - 1, 1) + 0.005
         return np.asarray((1 - largest) + np.log(0.09 * room / np.sqrt(len(self.model_shares))))
+
+
+def _tempered(scores: Floats) -> Floats:
+    """Models err together, so a lead twice as large is far from twice as safe."""
+    return np.asarray(-np.log1p((scores.max(axis=-1, keepdims=True) - scores) / 4.5))

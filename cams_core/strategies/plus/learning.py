@@ -37,7 +37,9 @@ class Belief:
     drift: float
     fitted: _Lesson  # at the last refit
     recent: tuple[_Lesson, ...] = ()
-    surprise: float = 0.0  # a CUSUM of the evidence that what was learned no longer holds
+    latest: float = 0.0  # the time of the latest duel
+    # The odds that the scores have come to point the wrong way (Shiryaev's change detector).
+    turned: float = 0.0
 
     @staticmethod
     def blank(setup: Setup, survey: Survey, nothing: Items) -> "Belief":
@@ -107,19 +109,17 @@ class Belief:
         posterior, sites = self.posterior.updated(duels, shared, doubt)
         answered, losses = feedback.item.answered[0], feedback.losses
         losses = np.where(answered, losses, losses[answered].mean())
-        # Log odds of this outcome if the scores have come to point the wrong way.
         expected = 0.5 + 0.42 * np.tanh(0.3 * margin)
         belief = replace(
             self,
             posterior=posterior,
             mistakes=self.mistakes + feedback.item.advice.expect(losses[None])[0],
             recent=(*self.recent, _Lesson(duels, np.full(len(duels), doubt), sites)),
-            surprise=max(self.surprise + np.log((1 - expected) / expected), 0),
+            latest=max(self.latest, time := float(duels.time[0])),
+            turned=(self.turned + max(time - self.latest, 0)) * (1 - expected) / expected,
         )
-        if belief.surprise > TUNING.alarm:
-            return replace(
-                belief, drift=1.0, mistakes=belief.mistakes / 4, surprise=0.0
-            )._refitted()
+        if belief.turned > TUNING.alarm:
+            return replace(belief, drift=1.0, mistakes=belief.mistakes / 4, turned=0.0)._refitted()
         unfitted = sum(len(lesson.doubts) for lesson in belief.recent)
         return belief._refitted() if unfitted >= _REFIT_GROWTH * len(self.fitted.doubts) else belief
 

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 @dataclass
 class Tuning:
     # An expert's merit: its agreement with the others, less a step for each labelled mistake.
-    trust: float = 7.7
-    hedge: float = 0.38
+    trust: float = 8.5
+    hedge: float = 0.55
     policy_bonus: float = 2.0
     muting: float = 4.0  # how fast a vote loses its voice while its expert agrees less than usual
     # Prior means: of three blends of the votes, and of the cues.
-    majority: float = 2.1
-    independent: float = 2.0
-    leader: float = 2.6
+    majority: float = 1.3
+    independent: float = 1.6
+    leader: float = 3.3
     discord_power: float = 0.4
     peak: float = 3.3
     sure: float = 2.0
@@ -23,9 +23,9 @@ class Tuning:
     baseline: float = 0.5
     # Prior variances of the weights that hold on every item.
     blend_variance: float = 1.3
-    cue_variance: float = 0.5
+    cue_variance: float = 0.9
     each_variance: float = 0.7
-    leader_variance: float = 5.0
+    leader_variance: float = 6.5
     focus: float = 1.3  # how much more the leading experts' weights vary from place to place
     # Prior variances of an expert's weight, and of a class's bias, from place to place.
     expert_class: float = 0.6
@@ -35,10 +35,10 @@ class Tuning:
     expert_text: float = 5.0
     expert_time: float = 24.0
     class_bias: float = 0.1
-    class_pattern: float = 3.8
+    class_pattern: float = 3.0
     class_context: float = 0.5
     class_time: float = 1.7
-    steadiness: float = 3.0  # the labels' worth of belief in those variances
+    steadiness: float = 2.5  # the labels' worth of belief in those variances
     # How fast likeness fades.
     pattern_decay: float = 3.4
     numbers_decay: float = 3.0
@@ -47,16 +47,16 @@ class Tuning:
     # Answers.
     noise: float = 2.5
     slip: float = 0.025  # the chance that an answer says nothing
-    alarm: float = 4.0
+    alarm: float = 12.0
     # Asking.
-    sharpness: float = 2.0
+    sharpness: float = 1.9
     doubt: float = 1.0
-    upset: float = 1.5
-    own: float = 0.02
+    upset: float = 2.0
+    own: float = 0.12
     audit: float = 0.14
     watch: float = 0.06
-    early: float = 0.7
-    fade: float = 6.0
+    early: float = 0.85
+    fade: float = 7.0
 
 
 TUNING = Tuning()
