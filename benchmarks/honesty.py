@@ -139,17 +139,17 @@ def judge_stream(name: str, stream: Stream, shuffles: int, repeats: int) -> Iter
     right = items.votes == truth[:, None]
     accuracy, uniform = pd.Series(right.mean(axis=0), stream.models), 100 * uniform_regret(right)
 
-    def judged(case: str, result: Result, evidence: Evidence) -> Row:
+    def judged(case: str, result: Result, evidence: Evidence, in_full: bool = False) -> Row:
         row: Row = {"stream": name, "case": case, "uniform": uniform}
         row |= judge_loss(evidence.ledger, truth[result.order])
-        if case == PLAIN:
+        if in_full:
             return row | judge_verdict(evidence, items[result.order], truth[result.order], accuracy)
         return row | judge_board(leaderboard(evidence), accuracy)
 
     for seed in range(shuffles):
         play = partial(simulate, budget=BUDGET, seed=seed, shuffle=not in_order(name))
         result = play(stream, PLUS)
-        yield judged(PLAIN, result, result.evidence())
+        yield judged(PLAIN, result, result.evidence(), in_full=seed < repeats)
         yield judged(f"stopped at {STOP_AT}", result, stopped(result.evidence(), STOP_AT))
         others = {
             "hard items skipped": (skipping_hard(stream, truth, right, seed), PLUS),
@@ -181,21 +181,22 @@ def tables(runs: pd.DataFrame) -> str:
     shown = {"stated": ("mean stated", ".1%"), "best": ("was best", ".1%")}
     parts.append(_table(chances.sort_values("stated"), "chance of being best", shown))
     figures = ["macro-F1", "recall", "gain over the best model", "gain over a majority vote"]
-    settled = plain[plain["settled"]]
+    full = plain.dropna(subset="settled").infer_objects()
+    settled = full[full["settled"]]
     lines = [
         f"- The pick trails the best by **{plain['regret'].mean() / plain['uniform'].mean():.2f}** "
         "of what the uniform pick does.",
         "- Intervals that held: "
-        + ", ".join(f"{each} {plain[each].mean():.0%}" for each in figures)
+        + ", ".join(f"{each} {full[each].mean():.0%}" for each in figures)
         + ".",
-        f"- The advice drops {plain['dropped'].mean():.0%} of the models. That truly costs "
-        f"{plain['drop cost'].mean():.2f} points on average, "
-        f"and {plain['drop cost'].max():.2f} at worst.",
-        f"- It says to stop in {len(settled)} of {len(plain)} runs. "
+        f"- The advice drops {full['dropped'].mean():.0%} of the models. That truly costs "
+        f"{full['drop cost'].mean():.2f} points on average, "
+        f"and {full['drop cost'].max():.2f} at worst.",
+        f"- It says to stop in {len(settled)} of {len(full)} runs. "
         f"In {settled['trails'].sum()} of those, the pick is more than a point behind.",
         f"- At {BUDGET // 2} labels, the stated chance that as many more change the leader "
-        f"averages {plain['p_change'].mean():.0%}. "
-        f"They did in {plain['changed'].mean():.0%} of the runs.",
+        f"averages {full['p_change'].mean():.0%}. "
+        f"They did in {full['changed'].mean():.0%} of the runs.",
     ]
     return "\n\n".join([*parts, "\n".join(lines)])
 
@@ -211,7 +212,9 @@ def _table(rows: pd.DataFrame, by: str, columns: dict[str, tuple[str, str]]) -> 
 @click.command(help=__doc__)
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--shuffles", default=10, type=click.IntRange(1), help="Runs of cams-plus.")
-@click.option("--repeats", default=4, type=click.IntRange(0), help="Of skips, cams and exp4.")
+@click.option(
+    "--repeats", default=3, type=click.IntRange(1), help="Of the other cases and verdicts."
+)
 @click.option("--write", is_flag=True, help="Put the tables into docs/results.md.")
 def main(folder: Path, shuffles: int, repeats: int, write: bool) -> None:
     warnings.simplefilter("ignore", InputWarning)

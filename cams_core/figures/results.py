@@ -40,14 +40,14 @@ def leaderboard_figure(board: pd.DataFrame) -> go.Figure:
         hovertemplate="%{hovertext}: %{x:.0%}<extra></extra>",
     )
     ticks = [_tick(model) for model in board["model"]]
-    share = {"tickformat": ".0%", "automargin": True, "showgrid": True, "fixedrange": True}
+    share = {"tickformat": ".0%", "automargin": True, "showgrid": True, "side": "top"}
     return go.Figure([accuracy, chance]).update_layout(
         xaxis={**share, "domain": [0, 0.68], "title": "Accuracy, with its 95% interval"},
-        xaxis2={**share, "domain": [0.74, 1], "range": [0, 1], "title": "Chance of being best"},
+        xaxis2={**share, "domain": [0.74, 1], "range": [0, 1.04], "title": "Chance of being best"},
         yaxis={"tickvals": rows, "ticktext": ticks, "range": [len(rows) - 0.5, -0.5]},
         yaxis_automargin=True,
         yaxis_zeroline=False,
-        yaxis_fixedrange=True,
+        dragmode=False,
         height=110 + 26 * len(rows),
         margin=_MARGIN,
         showlegend=False,

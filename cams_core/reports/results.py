@@ -99,9 +99,7 @@ def worth_routing(verdict: Verdict) -> Answer:
         f"Its gain in accuracy over {verdict.best}: {words.change(*over_best)}.",
         f"Over a majority vote: {words.change(*over_majority)}.",
     ]
-    scope = (
-        "The gains above are those of all played rounds, the early ones with few labels included."
-    )
+    scope = "The gains above are this session's own, early rounds with few labels included."
     return Answer(question, headline, reasons, [scope, *details])
 
 

@@ -23,7 +23,7 @@ def test_the_page_answers_and_its_downloads_work(store, server, page, tmp_path):
     expect(page.get_by_role("heading", name=MARKUP.removeprefix("<"))).to_be_visible()
 
     page.get_by_role("tab", name="Choosing per item").click()
-    expect(page.get_by_text("You can drop 2 of the 3 models")).to_be_visible()
+    expect(page.get_by_text("Routing runs every model on every item")).to_be_visible()
 
     page.get_by_role("tab", name="Cost").click()
     page.get_by_role("tabpanel").locator(".dvn-scroller").dblclick(position={"x": 380, "y": 52})
