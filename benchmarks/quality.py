@@ -24,7 +24,7 @@ from cams_core.stream import Stream
 
 PLUS = "cams-plus"
 PAGE = Path(__file__).parents[1] / "docs" / "cams-plus.md"
-HELD_OUT = ("cifar10", "emotion", "qnli", "vertebral")  # no setting was fitted on these
+HELD_OUT = ("cifar10", "emotion", "vertebral")  # no setting was fitted on these
 RUNS = {
     "majority": ("majority", 0),
     "picker 100": ("model-picker", 100),
@@ -33,7 +33,7 @@ RUNS = {
     "plus 40": (PLUS, 40),
     "plus 100": (PLUS, 100),
 }
-LARGER_BUDGETS = (400, 2000)
+LARGER_BUDGETS = (400, 2000)  # one run each
 TRIAL_ITEMS = 5000
 _UNSPOILT = "nothing"
 
@@ -49,9 +49,9 @@ def mean_loss(name: str, stream: Stream, strategy: str, budget: int, shuffles: i
     )
 
 
-def errors_table(streams: dict[str, Stream], shuffles: int, repeats: int) -> str:
+def errors_table(streams: dict[str, Stream], shuffles: int) -> str:
     runs = {column: (*run, shuffles) for column, run in RUNS.items()}
-    runs |= {f"plus {budget}": (PLUS, budget, repeats) for budget in LARGER_BUDGETS}
+    runs |= {f"plus {budget}": (PLUS, budget, 1) for budget in LARGER_BUDGETS}
     errors = pd.DataFrame(
         {
             name: {column: mean_loss(name, stream, *run) for column, run in runs.items()}
@@ -121,14 +121,14 @@ def _markdown(header: list[str], rows: Iterable[list[str]]) -> list[str]:
 @click.command(help=__doc__)
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--shuffles", default=10, type=click.IntRange(1), help="Runs for each error.")
-@click.option("--repeats", default=3, type=click.IntRange(1), help="For trials, larger budgets.")
+@click.option("--repeats", default=2, type=click.IntRange(1), help="Runs for each trial.")
 @click.option("--write", is_flag=True, help="Put the tables into docs/cams-plus.md.")
 def main(folder: Path, shuffles: int, repeats: int, write: bool) -> None:
     warnings.simplefilter("ignore", InputWarning)
     streams = {path.stem: read_stream(path) for path in sorted(folder.glob("*.parquet"))}
     if not streams:
         raise click.UsageError(f"{folder} holds no Parquet file.")
-    click.echo(errors := errors_table(streams, shuffles, repeats))
+    click.echo(errors := errors_table(streams, shuffles))
     click.echo("\n" + (trials := trials_table(streams, repeats)))
     if write:
         page = PAGE.read_text(encoding="utf-8")

@@ -10,6 +10,7 @@ from tests.streams import make_frame
 
 RANDOM = np.random.default_rng(0)
 SIDE = RANDOM.random(1200) < 0.5
+SIZE = np.where(SIDE, 1, -1) * (0.1 + RANDOM.random(len(SIDE)))
 LATE = slice(600, None)
 CROWD = make_frame(1500, (0.9, 0.7, 0.6, 0.6, 0.4), classes=4).drop(columns="text")
 
@@ -18,7 +19,7 @@ CROWD = make_frame(1500, (0.9, 0.7, 0.6, 0.6, 0.4), classes=4).drop(columns="tex
     "context",
     [
         {"shop": np.where(SIDE, "north", "south")},
-        {"size": np.where(SIDE, 1, -1) * (0.1 + RANDOM.random(len(SIDE)))},
+        {"size": SIZE},
         {"text": [f"{TOPICS[int(side)]} on day {row}" for row, side in enumerate(SIDE)]},
         {"conf_m0": np.where(SIDE, 0.9, 0.6), "conf_m1": np.where(SIDE, 0.6, 0.9)},
         {"policy_side": np.where(SIDE, "m0", "m1")},
@@ -32,7 +33,7 @@ def test_it_learns_where_each_model_is_right(context):
 
 def test_it_learns_for_which_class_a_model_is_right():
     frame = make_frame(1200, (0.95, 0.7), classes=4).drop(columns="text")
-    frame["pred_m0"] = frame["pred_m0"].mask(RANDOM.random(1200) < 0.5, "c0")
+    frame["pred_m0"] = frame["pred_m0"].mask(SIDE, "c0")
     best_single = frame.filter(like="pred_").ne(frame["label"], axis=0).mean().min()
     assert loss(frame, rounds=LATE) < 0.75 * best_single
 
@@ -53,8 +54,9 @@ def test_it_holds_up(spoil):
 
 def test_a_model_that_goes_bad_late_loses_its_weight():
     frame = CROWD.copy()
-    frame.loc[1200:, "pred_m0"] = RANDOM.choice(frame["label"].unique(), 300)
-    assert loss(frame, rounds=slice(1200, None)) < 0.3  # following it is wrong on 75%
+    frame.loc[1200:, "pred_m0"] = np.random.default_rng(2).choice(frame["label"].unique(), 300)
+    late = slice(1200, None)
+    assert loss(frame, rounds=late) < loss(frame.drop(columns="pred_m0"), rounds=late) + 0.04
 
 
 def test_a_change_that_only_labels_can_show_is_noticed():
@@ -63,8 +65,8 @@ def test_a_change_that_only_labels_can_show_is_noticed():
 
 
 def test_more_labels_than_anchors_still_teach():
-    frame = specialists(SIDE).assign(size=np.where(SIDE, 1, -1) * RANDOM.random(len(SIDE)))
-    assert loss(frame, budget=700, rounds=LATE) < 0.1
+    frame = specialists(SIDE).assign(size=SIZE)
+    assert loss(frame, budget=400, rounds=LATE) < 0.1
 
 
 def test_the_risk_is_near_the_loss():

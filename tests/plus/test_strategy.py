@@ -39,8 +39,10 @@ def test_the_whole_budget_is_used_and_lasts(items, budget):
 
 
 def test_a_further_pass_spreads_its_labels_evenly():
-    chance = taught().decide(ITEMS, replace(MOMENT, sweep=1)).probability[:30].sum()
-    assert chance == pytest.approx(4, rel=0.7)
+    player = taught([])
+    first, further = (player.decide(ITEMS[:30], replace(MOMENT, sweep=n)) for n in (0, 1))
+    assert further.probability.sum() == pytest.approx(40 * 30 / len(ITEMS), rel=0.6)
+    assert first.probability.sum() > 2 * further.probability.sum()
 
 
 def test_blocks_do_not_matter_with_any_kind_of_context():

@@ -13,8 +13,17 @@ from cams_core.strategies.arrays import Flags, Floats, softmax
 from cams_core.strategies.plus.ballots import Ballots
 
 _STEPS = np.linspace(-3, 3, 19)  # in prior standard deviations
-_BELIEF = 3.2 * np.exp(0.3 * _STEPS)  # the factor on the tempered scores
+_BELIEF = 3.9 * np.exp(0.35 * _STEPS)  # the factor on the tempered scores
 _SHIFT = 0.9 * _STEPS  # added to the log odds that no model is right
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The classes that an answer leaves possible."""
+
+    voted: Flags  # each of those with votes
+    unvoted: bool  # any other
+    classes: int
 
 
 @dataclass(frozen=True)
@@ -27,17 +36,17 @@ class Calibration:
         """n × k: the chance that each model's vote is right."""
         belief, shift = self._estimates
         someone = 1 / (1 + np.exp(self._nobody(ballots) + shift))
-        return np.asarray(ballots.chances(belief * _tempered(np.where(ballots.answered, scores, -1e9))) * someone[:, None])
+        return np.asarray(
+            ballots.chances(belief * _tempered(np.where(ballots.answered, scores, -1e9)))
+            * someone[:, None]
+        )
 
-    def updated(
-        self, ballots: Ballots, scores: Floats, possible: Flags, unvoted: bool, classes: int
-    ) -> "Calibration":
-        """For one item: a score per voted class, which of them the answer leaves possible, and
-        whether it leaves a class without votes possible."""
-        grown = replace(self, classes=max(self.classes, classes))
+    def updated(self, ballots: Ballots, scores: Floats, answer: Answer) -> "Calibration":
+        """For one item, with a score for each class that has votes."""
+        grown = replace(self, classes=max(self.classes, answer.classes))
         nobody = 1 / (1 + np.exp(-grown._nobody(ballots) - _SHIFT))
-        voted = softmax(_BELIEF[:, None] * _tempered(scores)) @ possible
-        likelihood = np.outer(voted, 1 - nobody) + unvoted * nobody
+        voted = softmax(_BELIEF[:, None] * _tempered(scores)) @ answer.voted
+        likelihood = np.outer(voted, 1 - nobody) + answer.unvoted * nobody
         return replace(grown, log_posterior=self.log_posterior + np.log(likelihood + 1e-3))
 
     @cached_property

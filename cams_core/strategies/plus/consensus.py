@@ -10,6 +10,7 @@ from cams_core.strategies.plus.ballots import Ballots
 from cams_core.strategies.plus.tuning import TUNING
 
 _COPY_CELLS = 2**24  # votes compared in the search for copies, unless that leaves too few rows
+_COVARIANCE_CELLS = 2**30
 _STEADYING_ITEMS = 10  # a rate measured on this many items is trusted by half
 _PERIODS = 32
 _SHORTEST_PERIOD = 40
@@ -81,6 +82,7 @@ def _rate(support: Floats) -> Floats:
 
 
 def _covariance(support: Floats) -> Floats:
+    support = support[:: support.size * support.shape[1] // _COVARIANCE_CELLS + 1]
     centred = support - _rate(support)
     steadying = 0.1 * _STEADYING_ITEMS * np.eye(support.shape[1])
     return np.asarray(centred.T @ centred + steadying) / (len(support) + _STEADYING_ITEMS)

@@ -87,7 +87,7 @@ class Gain:
 def _stake(margin: Floats, variance: Floats) -> Floats:
     """The density, at zero, of what a margin may turn out to be."""
     width = variance + 0.5
-    return np.asarray(np.exp(-TUNING.doubt * margin**2 / (2 * width)) / np.sqrt(width))
+    return np.asarray(np.exp(-(margin**2) / (2 * width)) / np.sqrt(width))
 
 
 def _closest_duels(items: Items, scores: Floats) -> tuple[Codes, Duels, Floats]:

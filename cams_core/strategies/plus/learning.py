@@ -5,10 +5,10 @@ from functools import cached_property
 
 import numpy as np
 
-from cams_core.strategies.arrays import NONE, Floats
+from cams_core.strategies.arrays import NONE, Codes, Floats
 from cams_core.strategies.base import Feedback, Setup
 from cams_core.strategies.plus.ballots import Ballots
-from cams_core.strategies.plus.calibration import Calibration
+from cams_core.strategies.plus.calibration import Answer, Calibration
 from cams_core.strategies.plus.duels import Duels, Items
 from cams_core.strategies.plus.posterior import Posterior, refit
 from cams_core.strategies.plus.prior import BY_CLASS, Prior
@@ -19,6 +19,8 @@ from cams_core.strategies.plus.tuning import TUNING
 REMEMBERED = 4096  # a refit sees the latest duels only, so that its cost stops growing
 _REFIT_GROWTH = 0.15
 _RIVALS = 2
+_MOST_CLASSES = 32  # on one item, that are compared with the answer
+_GUESS_DOUBT = 0.3
 
 
 @dataclass(frozen=True)
@@ -61,61 +63,48 @@ class Belief:
 
     def after(self, feedback: Feedback, time: float) -> "Belief":
         votes, bare = feedback.item.votes[0], feedback.label == NONE
-        classes, speakers = np.unique(votes, return_index=True)
-        classes, speakers = classes[classes != NONE], speakers[classes != NONE]
-        if not len(classes):
+        stated = votes[feedback.model] if bare else feedback.label
+        speakers = _speakers(votes, stated)
+        if not len(speakers):
             return self
-        named = classes == (votes[feedback.model] if bare else feedback.label)
-        possible, unvoted = (~named if bare else named), bare or not named.any()
-        if len(classes) == 1:
-            return self._calibrated(
-                Ballots(feedback.item), np.zeros(1), possible, unvoted, feedback
-            )
+        named = votes[speakers] == stated
+        answer = Answer(~named if bare else named, bare or not named.any(), feedback.classes)
+        if len(speakers) == 1:
+            calibration = self.calibration.updated(Ballots(feedback.item), np.zeros(1), answer)
+            return replace(self, calibration=calibration)
 
-        # Each other class meets the one that the answer names.
+        # The first class, which is the stated one if it has a vote, meets each of the others.
         item = self.survey.lens.read(feedback.item, np.array([time]))
-        pivot = int(named.argmax())
-        others = np.delete(speakers, pivot)
-        pair = np.full(len(others), speakers[pivot]), others
-        duels = item.duels(np.zeros_like(others), *(pair[::-1] if bare else pair))
+        first, others = speakers[:1].repeat(len(speakers) - 1), speakers[1:]
+        duels = item.duels(np.zeros_like(others), *((others, first) if bare else (first, others)))
         margins, shared = self.posterior.margins(duels)
-        scores = np.insert(margins if bare else -margins, pivot, 0)
-        belief = self._calibrated(item.ballots, scores, possible, unvoted, feedback)
+        scores = np.append(0, margins if bare else -margins)
+        belief = replace(self, calibration=self.calibration.updated(item.ballots, scores, answer))
         if not named.any():
             return belief
 
         # The true class beat its closest rivals. After a bare "wrong", the next best likely won.
         order = np.argsort(margins.round(9), kind="stable")
         kept = order[-1:] if bare else order[:_RIVALS]
-        doubt = 0.3 if bare and feedback.classes > 2 else TUNING.slip
         anchors = len(self.posterior.anchors)
-        shared = shared[np.ix_(kept, np.append(np.arange(anchors), anchors + kept))]
-        return belief._taught(duels[kept], shared, doubt, margins[kept[0]], feedback)
+        shared = shared[kept][:, np.append(np.arange(anchors), anchors + kept)]
+        return belief._taught(duels[kept], shared, margins[kept[0]], feedback)
 
-    def _calibrated(
-        self,
-        ballots: Ballots,
-        scores: Floats,
-        possible: np.ndarray,
-        unvoted: bool,
-        answer: Feedback,
-    ) -> "Belief":
-        calibration = self.calibration.updated(ballots, scores, possible, unvoted, answer.classes)
-        return replace(self, calibration=calibration)
-
-    def _taught(
-        self, duels: Duels, shared: Floats, doubt: float, margin: float, feedback: Feedback
-    ) -> "Belief":
+    def _taught(self, duels: Duels, shared: Floats, margin: float, feedback: Feedback) -> "Belief":
+        guessed = feedback.label == NONE and feedback.classes > 2
+        doubt = _GUESS_DOUBT if guessed else TUNING.slip
         posterior, sites = self.posterior.updated(duels, shared, doubt)
         answered, losses = feedback.item.answered[0], feedback.losses
         losses = np.where(answered, losses, losses[answered].mean())
+        # Labels that the user brought come in no order of time.
+        time = self.latest if feedback.model == NONE else float(duels.time[0])
         expected = 0.5 + 0.42 * np.tanh(0.3 * margin)
         belief = replace(
             self,
             posterior=posterior,
             mistakes=self.mistakes + feedback.item.advice.expect(losses[None])[0],
             recent=(*self.recent, _Lesson(duels, np.full(len(duels), doubt), sites)),
-            latest=max(self.latest, time := float(duels.time[0])),
+            latest=time,
             turned=(self.turned + max(time - self.latest, 0)) * (1 - expected) / expected,
         )
         if belief.turned > TUNING.alarm:
@@ -131,3 +120,10 @@ class Belief:
         prior = Prior(self.survey, self.mistakes, self.drift, self.posterior.scales())
         posterior, sites = refit(prior, duels, doubts, sites)
         return replace(self, posterior=posterior, fitted=_Lesson(duels, doubts, sites), recent=())
+
+
+def _speakers(votes: Codes, stated: int) -> Codes:
+    """A model for each class with votes: the stated class first, then by their votes."""
+    classes, speakers, voters = np.unique(votes, return_index=True, return_counts=True)
+    order = np.lexsort((-voters, classes != stated))
+    return np.asarray(speakers[order[classes[order] != NONE]][:_MOST_CLASSES])

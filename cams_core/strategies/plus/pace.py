@@ -28,7 +28,7 @@ class Pace:
     def __init__(self, drift: float, horizon: int) -> None:
         self._horizon = horizon
         early = _density((_GRID + 0.005) ** -TUNING.early * np.exp(-TUNING.fade * _GRID))
-        steady = float(np.clip(2 * drift - 0.1, 0, 1))
+        steady = float(np.clip(2 * drift - 0.1, 0, 0.85))
         self._due = (1 - steady) * early + steady * _density((1.02 - _GRID) ** 0.3)
         steps = np.diff(_GRID) * (self._due[1:] + self._due[:-1]) / 2
         self._to_come = np.append(np.cumsum(steps[::-1])[::-1], 0)

@@ -53,7 +53,8 @@ class Posterior:
                 direction = projection - learned
             alpha, shrink = alpha + slope * direction, _plus_outer(shrink, direction, curvature)
             sites.append(site)
-        anchors = self.anchors.join(duels[columns[before:] - before])
+        added = columns[before:] - before
+        anchors = self.anchors.join(duels[added]) if len(added) else self.anchors
         return Posterior(self.prior, anchors, alpha, shrink, inverse), np.vstack(sites)
 
     def scales(self) -> Floats:

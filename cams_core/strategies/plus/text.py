@@ -21,8 +21,8 @@ _MIX = np.uint32(2654435761)
 
 def hashed_runs(texts: np.ndarray) -> Codes:
     """n × runs; 0 past the end of a text."""
-    cut = [text[:_BYTES].lower().encode(errors="replace")[:_BYTES] for text in texts]
-    width = max(4, max(map(len, cut), default=0))
+    cut = [text[:_BYTES].lower().encode("utf-8", "replace") for text in texts.tolist()]
+    width = min(max(4, *map(len, cut)), _BYTES)
     codes = np.array(cut, f"S{width}").view(np.uint8).reshape(len(cut), width).astype(np.uint32)
     runs = codes[:, :-3] << 24 | codes[:, 1:-2] << 16 | codes[:, 2:-1] << 8 | codes[:, 3:]
     runs *= _MIX
@@ -30,10 +30,12 @@ def hashed_runs(texts: np.ndarray) -> Codes:
 
 
 def bags(runs: Codes) -> Floats:
-    """n × BUCKETS, each row of length 1."""
-    cells = (runs // (2**32 // BUCKETS) + BUCKETS * np.arange(len(runs))[:, None])[runs > 0]
-    counts = np.bincount(cells, minlength=BUCKETS * len(runs)).reshape(len(runs), BUCKETS)
-    return np.sqrt(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
+    """n × BUCKETS: the runs' counts, scaled so that the length of a text matters little."""
+    inside = runs > 0
+    cells = runs // (2**32 // BUCKETS) + BUCKETS * np.arange(len(runs))[:, None]
+    weights = inside / np.sqrt(inside.sum(axis=1, keepdims=True) + 1)
+    counts = np.bincount(cells.ravel(), weights.ravel(), BUCKETS * len(runs))
+    return counts.astype(float, copy=False).reshape(len(runs), BUCKETS)
 
 
 def topic_axes(runs: Codes) -> Floats:

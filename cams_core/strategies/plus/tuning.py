@@ -3,23 +3,23 @@
 from dataclasses import dataclass
 
 
-@dataclass
+@dataclass(frozen=True)
 class Tuning:
     # An expert's merit: its agreement with the others, less a step for each labelled mistake.
     trust: float = 8.5
     hedge: float = 0.55
     policy_bonus: float = 2.0
-    muting: float = 4.0  # how fast a vote loses its voice while its expert agrees less than usual
+    muting: float = 7.0  # how fast a vote loses its voice while its expert agrees less than usual
     # Prior means: of three blends of the votes, and of the cues.
     majority: float = 1.3
     independent: float = 1.6
     leader: float = 3.3
-    discord_power: float = 0.4
+    discord_power: float = 0.4  # the blends grow with this power of the discord
     peak: float = 3.3
     sure: float = 2.0
     rare: float = 0.1
     wording: float = 1.5
-    ridge: float = 1.0
+    ridge: float = 1.0  # this and the next shape the independent blend
     baseline: float = 0.5
     # Prior variances of the weights that hold on every item.
     blend_variance: float = 1.3
@@ -45,17 +45,16 @@ class Tuning:
     text_decay: float = 2.0
     time_decay: float = 5.0
     # Answers.
-    noise: float = 2.5
+    noise: float = 2.5  # the variance of a margin that nothing explains
     slip: float = 0.025  # the chance that an answer says nothing
-    alarm: float = 12.0
+    alarm: float = 12.0  # the odds of a change at which time starts to count
     # Asking.
-    sharpness: float = 1.9
-    doubt: float = 1.0
-    upset: float = 2.0
-    own: float = 0.12
-    audit: float = 0.14
+    sharpness: float = 1.9  # the chance of a query goes with this power of its gain
+    upset: float = 2.0  # and the gain with this power of the chance of a surprise
+    own: float = 0.12  # the item's own weight in its gain, beside the panel's
+    audit: float = 0.14  # this and the next are shares of the budget, see pace.py
     watch: float = 0.06
-    early: float = 0.85
+    early: float = 0.85  # the rest falls off along the stream as x^-early · e^(-fade · x)
     fade: float = 7.0
 
 
