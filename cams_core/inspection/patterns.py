@@ -18,8 +18,6 @@ MOST_GROUPS = 12
 MOST_COMPARED = 30
 _NUMBER_GROUPS = 5
 
-version = Session.version  # pages/results.py imports it from here
-
 
 @dataclass(frozen=True)
 class Played:
