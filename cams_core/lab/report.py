@@ -1,6 +1,7 @@
 """An experiment's results in words, tables and charts: for the page, the terminal and the file."""
 
 import pandas as pd
+from plotly.graph_objects import Figure
 
 from cams_core.figures import lab as charts
 from cams_core.figures import lab_sources
@@ -39,7 +40,12 @@ def answers(results: Results, tolerance: float = DEFAULT_TOLERANCE) -> list[Sect
     sections = []
     if found := claims.findings(results):
         table = pd.DataFrame(found, columns=["Claim", "Verdict", "Measured"])
-        sections.append(Section("The claims", [experiment.preset.question, table]))
+        rule = (
+            "A claim is unclear when its 95% interval allows both answers; more repeats may tell."
+        )
+        if len(experiment.plan.budgets) > 1:
+            rule += " A loss here is the mean over the budgets."
+        sections.append(Section("The claims", [experiment.preset.question, table, rule]))
     if experiment.plan.preset == FAMILY_COST or experiment.preset.uncapped:
         return sections
     blocks: list[Block] = []
@@ -60,7 +66,10 @@ def overview(results: Results) -> Section:
     if preset == FAMILY_COST:
         panels = lab_sources.family_data(results)
         figure = lab_sources.panels_figure(panels, "Families, |M|", "Cost, against one family")
-        about = "One family is knowing the right one. A flat line means that not knowing is free."
+        about = (
+            "One family is knowing the right one, so a flat line means that not knowing is free. "
+            "Realizable: every family holds a perfect model. Agnostic: none does, and one is best."
+        )
         return Section("The cost as the families grow", [about, figure])
     if preset == "bounds":
         figure = lab_sources.panels_figure(lab_sources.bounds_data(results), "Round")
@@ -104,4 +113,7 @@ def html(results: Results, tolerance: float = DEFAULT_TOLERANCE, budget: int | N
         sections.append(overview(results))
         if budgets := experiment.plan.budgets:
             sections += curves(results, budgets[-1] if budget is None else budget)
-    return render_page(f"{experiment.name}: {experiment.preset.title}", sections, basis(results))
+    for block in (block for section in sections for block in section.blocks):
+        if isinstance(block, Figure):
+            block.layout.template = "plotly_white"  # Streamlit's own has colours only in the app
+    return render_page(f"{experiment.name} · {experiment.preset.title}", sections, basis(results))
