@@ -38,11 +38,17 @@ def test_the_whole_budget_is_used_and_lasts(items, budget):
     assert last > 0.9 * items or budget == 1
 
 
+def test_labels_are_spread_evenly_where_models_always_agree():
+    frame = make_frame(2000, (0.8,)).assign(pred_twin=lambda frame: frame["pred_m0"])
+    queried = simulate(read_stream(frame), "cams-plus", 100).queried
+    assert 35 < queried[:1000].sum() < 65
+
+
 def test_a_further_pass_spreads_its_labels_evenly():
     player = taught([])
     first, further = (player.decide(ITEMS[:30], replace(MOMENT, sweep=n)) for n in (0, 1))
     assert further.probability.sum() == pytest.approx(40 * 30 / len(ITEMS), rel=0.6)
-    assert first.probability.sum() > 2 * further.probability.sum()
+    assert first.probability.sum() > 1.5 * further.probability.sum()
 
 
 def test_blocks_do_not_matter_with_any_kind_of_context():

@@ -13,7 +13,7 @@ from cams_core.strategies.arrays import Flags, Floats, softmax
 from cams_core.strategies.plus.ballots import Ballots
 
 _STEPS = np.linspace(-3, 3, 19)  # in prior standard deviations
-_BELIEF = 3.9 * np.exp(0.35 * _STEPS)  # the factor on the tempered scores
+_BELIEF = 0.65 * np.exp(0.12 * _STEPS)  # the factor on the scores
 _SHIFT = 0.9 * _STEPS  # added to the log odds that no model is right
 
 
@@ -36,16 +36,13 @@ class Calibration:
         """n × k: the chance that each model's vote is right."""
         belief, shift = self._estimates
         someone = 1 / (1 + np.exp(self._nobody(ballots) + shift))
-        return np.asarray(
-            ballots.chances(belief * _tempered(np.where(ballots.answered, scores, -1e9)))
-            * someone[:, None]
-        )
+        return np.asarray(ballots.chances(belief * scores) * someone[:, None])
 
     def updated(self, ballots: Ballots, scores: Floats, answer: Answer) -> "Calibration":
         """For one item, with a score for each class that has votes."""
         grown = replace(self, classes=max(self.classes, answer.classes))
         nobody = 1 / (1 + np.exp(-grown._nobody(ballots) - _SHIFT))
-        voted = softmax(_BELIEF[:, None] * _tempered(scores)) @ answer.voted
+        voted = softmax(_BELIEF[:, None] * scores) @ answer.voted
         likelihood = np.outer(voted, 1 - nobody) + answer.unvoted * nobody
         return replace(grown, log_posterior=self.log_posterior + np.log(likelihood + 1e-3))
 
@@ -53,7 +50,7 @@ class Calibration:
     def _estimates(self) -> tuple[float, float]:
         posterior = np.exp(self.log_posterior - self.log_posterior.max())
         posterior /= posterior.sum()
-        return posterior.sum(axis=1) @ _BELIEF, np.log(posterior.sum(axis=0) @ np.exp(_SHIFT))
+        return posterior.sum(axis=1) @ _BELIEF, posterior.sum(axis=0) @ _SHIFT
 
     def _nobody(self, ballots: Ballots) -> Floats:
         """The prior log odds that no vote is right."""
@@ -61,9 +58,4 @@ class Calibration:
         largest = (ballots.pool(ones * self.model_shares) * ballots.answered).max(axis=1)
         unvoted = np.maximum(self.classes - ballots.over_classes(ones).round(), 0)
         room = unvoted / max(self.classes - 1, 1) + 0.005
-        return np.asarray((1 - largest) + np.log(0.09 * room / np.sqrt(len(self.model_shares))))
-
-
-def _tempered(scores: Floats) -> Floats:
-    """Models err together, so a lead twice as large is far from twice as safe."""
-    return np.asarray(-np.log1p((scores.max(axis=-1, keepdims=True) - scores) / 4.5))
+        return np.asarray((1 - largest) + np.log(0.06 * room / np.sqrt(len(self.model_shares))))

@@ -25,8 +25,8 @@ class Rates:
 class Pace:
     """Most labels are bought to learn from: early, unless the votes drift."""
 
-    def __init__(self, drift: float, horizon: int) -> None:
-        self._horizon = horizon
+    def __init__(self, drift: float, contested_share: float, horizon: int) -> None:
+        self._contested_share, self._horizon = contested_share, horizon
         early = _density((_GRID + 0.005) ** -TUNING.early * np.exp(-TUNING.fade * _GRID))
         steady = float(np.clip(2 * drift - 0.1, 0, 0.85))
         self._due = (1 - steady) * early + steady * _density((1.02 - _GRID) ** 0.3)
@@ -49,11 +49,12 @@ class Pace:
             due, to_come = (np.interp(done, _GRID, each) for each in (self._due, self._to_come))
             urgency = np.maximum(due / (to_come * horizon), urgency)
         steady = even / (even_share * rounds_left)
+        # Only contested items teach, so what they cannot take up goes to the audit.
+        spare = np.maximum(spendable / rounds_left - 0.7 * self._contested_share, 0)
+        audit = np.maximum(steady * TUNING.audit, spare)
         # As the rounds run out, none can be passed over.
         pressing = np.minimum(left / np.maximum(rounds_left - _SPARE_ROUNDS, 1), 1) ** 4
-        return Rates(
-            (spendable - even) * urgency, steady * TUNING.watch, steady * TUNING.audit + pressing
-        )
+        return Rates((spendable - even) * urgency, steady * TUNING.watch, audit + pressing)
 
 
 def _density(shape: Floats) -> Floats:

@@ -61,7 +61,7 @@ class Posterior:
         """The prior's scales, moved towards what the labels bear out (MacKay's update)."""
         scales, steady = self.prior.scales.copy(), TUNING.steadiness
         for kind, part in self.prior.parts(self.anchors):
-            used, allowed = self.alpha @ part @ self.alpha, np.vdot(self.shrink, part)
+            used, allowed = self.alpha @ part @ self.alpha, float(np.vdot(self.shrink, part))
             scales[kind] = (steady + scales[kind] * used) / (steady + max(allowed, 0))
         return scales.clip(0.05, 20)
 

@@ -9,7 +9,7 @@ import numpy as np
 from cams_core.strategies.arrays import NONE, Codes, Floats
 from cams_core.strategies.base import Decisions, Feedback, Moment, Setup, Strategy
 from cams_core.strategies.batch import Batch
-from cams_core.strategies.plus.ballots import Ballots
+from cams_core.strategies.plus.ballots import Ballots, contested
 from cams_core.strategies.plus.duels import Items
 from cams_core.strategies.plus.gain import Gain, Panel, closeness
 from cams_core.strategies.plus.learning import Belief
@@ -54,8 +54,9 @@ class CamsPlus(Strategy):
         belief = Belief.blank(setup, survey, survey.lens.read(sample.items[:0], np.zeros(0)))
         self._outlook = _Outlook(belief, Panel(sample, self._horizon, belief.scorer))
         # What a live stream has yet to bring may drift.
-        unseen = 1 - (sample.positions.max(initial=-1) + 1) / self._horizon
-        self._pace = Pace(max(survey.drift, 0.2 * (unseen > 0)), self._horizon)
+        unseen = sample.positions.max(initial=-1) + 1 < self._horizon
+        contested_share = (len(contested(sample.items)) + 1) / (len(sample.items) + 2)
+        self._pace = Pace(max(survey.drift, 0.2 * unseen), contested_share, self._horizon)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "CamsPlus":
         return copy(self)

@@ -127,10 +127,8 @@ def _text(items: Batch, consensus: Consensus, thinned: slice) -> tuple[Floats, W
     topics = _octiles(bags(runs[thinned]) @ axes)
     every = np.ones(axes.shape[1], bool)
     clearly = _relevant(topics, consensus.support[thinned], every, len(every))[2]
-    classes, agreed = (
-        items.vote_of(consensus.chances.argmax(axis=1)),
-        consensus.chances.max(axis=1) > 0.8,
-    )
+    classes = items.vote_of(consensus.chances.argmax(axis=1))
+    agreed = consensus.chances.max(axis=1) > 0.8
     return axes, Wording.taught(runs[agreed], classes[agreed]), clearly
 
 
