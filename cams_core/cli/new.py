@@ -40,6 +40,7 @@ def command(
     """Make a session from tables, a folder or a zip. docs/input.md describes them."""
     from cams_core import Store, read_stream
     from cams_core.reading import read_labels
+    from cams_core.reading.preview import known_label_warnings
 
     labels = None
     if known_labels:
@@ -63,6 +64,8 @@ def command(
                 **options,
             )
     _describe(stream, with_items=preview)
+    for warning in (*stream.warnings, *known_label_warnings(labels or {}, stream)):
+        click.echo(f"Warning: {warning}", err=True)
     if not preview:
         known = f", with {len(labels):,} known labels" if labels else ""
         click.echo(
@@ -101,5 +104,3 @@ def _describe(stream: "Stream", with_items: bool) -> None:
     for title, line in lines.items():
         if line:
             click.echo(f"{title + ':':<10}{line}")
-    for warning in stream.warnings:
-        click.echo(f"Warning: {warning}", err=True)

@@ -75,14 +75,19 @@ def code_stream(
         if has_role(name):
             continue
         if name.casefold() not in trusted and (
-            reason := gives_truth_away(name, column, classes.codes, votes, truth)
+            doubt := gives_truth_away(name, column, classes.codes, votes, truth)
         ):
+            verdict, fate = (
+                ("may", "but is kept") if doubt.kept else ("seems to", "so it is left out")
+            )
             notes.append(
-                f"{column.title} seems to hold the truth or a model's answers ({reason}), so it is "
-                "left out. Mark it as the label (--label), as a model (--pred), or as context "
+                f"{column.title} {verdict} hold the truth or a model's answers ({doubt.reason}), "
+                f"{fate}. Mark it as the label (--label), as a model (--pred), or as context "
                 "that is always kept (--context)."
             )
-        elif (values := context_numbers(column, notes)) is not None:
+            if not doubt.kept:
+                continue
+        if (values := context_numbers(column, notes)) is not None:
             columns[name] = values
             numbers.append(name)
         else:

@@ -44,6 +44,11 @@ class Model:
             for code in sorted(chances):
                 votes[chances[code] > best] = code
                 best = np.fmax(best, chances[code])
+            # Empty cells may hide a class that is likelier than any which is given.
+            gaps = sum(np.isnan(values) for values in chances.values())
+            if np.any(gaps):
+                left = 1 - sum(np.nan_to_num(values) for values in chances.values())
+                votes[(gaps > 0) & (left > best * gaps)] = NONE
         columns: dict[str, np.ndarray] = {f"pred_{self.name}": votes}
         if self.confidence is not None:
             columns[f"conf_{self.name}"] = bounded(self.confidence, "confidence", 1)

@@ -5,13 +5,14 @@ import shlex
 from collections import Counter
 from collections.abc import Sequence
 
+from cams_core.reading.joining import is_unique
 from cams_core.reading.media import media_kind
 from cams_core.reading.names import class_key, has_role, is_prediction, name_key, standard_name
 from cams_core.reading.table import TEXT, Column, Named, as_texts
-from cams_core.reading.truth import is_plain_truth, sounds_like_truth, words
+from cams_core.reading.truth import is_plain_truth, sounds_like_id, sounds_like_truth, words
 
 SAMPLE = 500
-_ID = re.compile(r"(.* )?(id|uid|uuid|guid|idx)|key|index")
+_OUTPUT = re.compile(r"""\[*\{['"](label|score)['"]:""")  # as a pipeline returns it
 _TEXT = re.compile(
     r"(.* )?(text|sentence|review|question|prompt|content|message|comment|tweet|body|utterance)"
 )
@@ -57,7 +58,9 @@ def guess_roles(columns: Sequence[Column], alone: bool = True) -> dict[str, str]
     for kind in ("image", "audio"):
         give(kind, [c for c in free if all(media_kind(s) == kind for s in samples[c.header])])
     repeats = "model" in taken and "prediction" in taken
-    give("id", [c for c in named_like(_ID) if repeats or len(c.cells.unique()) == len(c)])
+    give("id", [c for c in free if sounds_like_id(c.header) and (repeats or is_unique(c))])
+    for column in [c for c in free if all(map(_OUTPUT.match, samples[c.header]))]:
+        give(f"pred_{_without(_ANSWER, column.header) or column.header.strip()}", [column])
     prose = [c for c in free if c.cells.type == TEXT and _is_prose(samples[c.header])]
     give("text", named_like(_TEXT) or prose)
     keys = {header: Counter(map(class_key, sample)) for header, sample in samples.items()}

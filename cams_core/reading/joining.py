@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from cams_core.errors import InputError
 from cams_core.reading import limits
-from cams_core.reading.names import class_key, has_role, quoted
+from cams_core.reading.names import SHOWN, class_key, has_role, quoted
 from cams_core.reading.table import TEXT, Column, Named, row_count, same_type, take_rows
 from cams_core.strategies.arrays import NONE, Codes
 
@@ -46,6 +46,8 @@ def join(tables: Sequence[Named], notes: list[str], key: str = "id") -> Named:
         return tables[0]
     if all(key in table for table in tables):
         return _merge(_aligned(tables, key), notes)
+    if shared := _shared_key(tables):
+        return _merge(_aligned(tables, shared), notes)
     sources = [next(iter(table.values())).places.source for table in tables]
     if len({row_count(table) for table in tables}) > 1:
         sizes = ", ".join(f"{s} has {row_count(t):,}" for s, t in zip(sources, tables, strict=True))
@@ -58,6 +60,23 @@ def join(tables: Sequence[Named], notes: list[str], key: str = "id") -> Named:
         lacking = next(s for s, table in zip(sources, tables, strict=True) if key not in table)
         notes.append(f"{lacking} has no id column, so the files were matched row by row.")
     return _merge(tables, notes)
+
+
+def _shared_key(tables: Sequence[Named]) -> str | None:
+    """Without ids, a column such as the text tells the items apart, whatever their order."""
+    for name in tables[0]:
+        if (has_role(name) and name not in SHOWN) or not all(name in table for table in tables):
+            continue
+        columns = [table[name] for table in tables]
+        if all(map(is_unique, columns)):
+            everything = pa.concat_arrays([column.text() for column in columns]).unique()
+            if len(everything) == max(map(len, columns)):
+                return name
+    return None
+
+
+def is_unique(column: Column) -> bool:
+    return not column.cells.null_count and len(column.cells.unique()) == len(column)
 
 
 def _aligned(tables: Sequence[Named], key: str) -> list[Named]:

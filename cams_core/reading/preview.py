@@ -1,17 +1,23 @@
 """What a user should see of a stream before a session is made of it."""
 
+import re
+import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
 
-from cams_core.reading.names import listed, quoted
+from cams_core.reading.names import class_key, listed, quoted
+from cams_core.reading.numbers import MISSING
 from cams_core.strategies.arrays import NONE, Codes
 from cams_core.stream import Stream
 
 ENOUGH = 10  # answers, before one class alone or many different ones mean anything
 LONG_ANSWER = 60  # characters
+_FRACTION = re.compile(r"0?[.,]\d+|[01]")
+_BLANKS = {"nan", "null", "<na>", "#n/a"}
 _COUNTS: WeakKeyDictionary[Stream, Codes] = WeakKeyDictionary()  # a page asks at every rerun
 
 
@@ -91,9 +97,15 @@ def model_warnings(stream: Stream) -> list[str]:
                 f"different answers, such as {quoted(own[-1])}. Map them (--map-class), or list "
                 "the classes (--classes) and count other answers as none (--drop-unlisted)."
             )
-        elif index in apart:
+        elif len(own) > ENOUGH and all(map(_FRACTION.fullmatch, own[1:ENOUGH])):
             warnings.append(
-                f"The models {listed((models[m] for m in others), 3)} and {quoted(model)} have no "
+                f"The model {quoted(model)} seems to give scores, not classes: {listed(own, 3)}. "
+                "Give its classes, or its probability of each class as prob_MODEL__CLASS."
+            )
+        elif index in apart:
+            rest = f"model {quoted(models[others[0]])}" if len(others) == 1 else "other models"
+            warnings.append(
+                f"The {rest} and {quoted(model)} have no "
                 f"class in common: {quoted(model)} says {listed(own, 4)}, not {listed(usual, 4)}. "
                 "Map each of its names to the class that it means (--map-class OLD=NEW)."
             )
@@ -113,6 +125,38 @@ def model_warnings(stream: Stream) -> list[str]:
                 f"{listed(_commonest(labels, classes), 4)}, and the models say {listed(usual, 4)}. "
                 "Map one set of names to the other (--map-class OLD=NEW)."
             )
+    return warnings + _stray_classes(classes)
+
+
+def known_label_warnings(labels: Mapping[str, str], stream: Stream) -> list[str]:
+    keys = set(map(class_key, stream.classes))
+    new = [name for name in dict.fromkeys(labels.values()) if class_key(name) not in keys]
+    message = (
+        f"The known labels bring new classes, {listed(new, 4)}, on which every model counts as "
+        f"wrong. If they mean {listed(stream.classes, 4)}, rename them (--map-class OLD=NEW)."
+    )
+    return [message] if new else []
+
+
+def _stray_classes(classes: list[str]) -> list[str]:
+    """Only an empty cell is no answer and punctuation counts, which a user may not expect."""
+    keys = {class_key(name): name for name in classes}
+    # Among words, `NA` and `None` are likely to be meant.
+    numeric = all(key.lstrip("-").isdigit() for key in keys.keys() - MISSING)
+    blanks = [name for key, name in keys.items() if key in (MISSING if numeric else _BLANKS)]
+    bare = {name: class_key(key.strip("\"'`*!.")) for key, name in keys.items()}
+    twins = [name for name, key in bare.items() if keys.get(key, name) != name]
+    warnings = []
+    if blanks:
+        warnings.append(
+            f"Only an empty cell is no answer, so the classes include {listed(blanks)}. If that "
+            f"means no answer, map it to none (--map-class {shlex.quote(blanks[0] + '=')})."
+        )
+    if twins:
+        warnings.append(
+            f"Some classes differ from another only in their punctuation: {listed(twins, 4)}. "
+            "If they mean the same, map one to the other (--map-class OLD=NEW)."
+        )
     return warnings
 
 

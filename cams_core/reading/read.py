@@ -34,7 +34,7 @@ from cams_core.reading.roles import (
 from cams_core.reading.shapes import widen
 from cams_core.reading.sources import Loaded, Progress, Source, load
 from cams_core.reading.table import TEXT, Named, row_count, take_rows
-from cams_core.reading.truth import sounds_like_truth
+from cams_core.reading.truth import sounds_like_id, sounds_like_truth
 from cams_core.stream import Stream
 
 
@@ -231,7 +231,9 @@ def read_labels(
     """Item id → class, from a table with `id` and `label`. Of an export, the person's labels."""
     loaded = load(source, encoding)
     named = name_columns(loaded.tables[0][1], {}, [])
-    rest = [name for name in named if name != "id" and not has_role(name)]
+    if "id" not in named and len(ids_like := list(filter(sounds_like_id, named))) == 1:
+        named["id"] = named.pop(ids_like[0])
+    rest = [name for name in named if not has_role(name)]
     likely = rest if len(named) == 2 else list(filter(sounds_like_truth, rest))
     name = "label" if "label" in named else likely[0] if len(likely) == 1 else None
     # Only an array has a label for every item, in the items' order.

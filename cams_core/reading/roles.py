@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cams_core.errors import InputError
-from cams_core.reading import limits
+from cams_core.reading import embedded, limits
+from cams_core.reading.media import media_kind
 from cams_core.reading.names import (
     RESERVED,
     has_role,
@@ -68,6 +69,8 @@ def name_columns(table: Table, mapping: ColumnMap, notes: list[str]) -> Named:
             name = role and (context_name(header) if role == CONTEXT else standard_name(role))
         elif is_unnamed(header):
             name = _name_unnamed(column, index, "id" in headers or "id" in taken, notes)
+        elif not has_role(header) and (kind := _embedded_kind(column)):
+            name = header if kind in (*headers, *taken, *named) else kind
         elif header in taken:  # the user gave its role to another column
             name = None if header == "label" else f"context_{header}"
         if name is None:
@@ -80,6 +83,11 @@ def name_columns(table: Table, mapping: ColumnMap, notes: list[str]) -> Named:
         _check_length(column)
         named[name] = column
     return named
+
+
+def _embedded_kind(column: Column) -> str | None:
+    first = str(next(iter(column.values[:100].drop_null()), ""))
+    return media_kind(first) if first.startswith(embedded.FOLDER) else None
 
 
 def _name_unnamed(column: Column, index: int, has_id: bool, notes: list[str]) -> str | None:

@@ -6,16 +6,17 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 import numpy as np
+import pyarrow.compute as pc
 
 from cams_core.errors import InputError
 from cams_core.reading import limits
-from cams_core.reading.joining import join
-from cams_core.reading.names import RESERVED, SHOWN, is_prediction, name_key
+from cams_core.reading.joining import is_unique, join
+from cams_core.reading.names import RESERVED, SHOWN, has_role, is_prediction, name_key
 from cams_core.reading.numbers import parse_numbers
 from cams_core.reading.pipelines import unpack_outputs
 from cams_core.reading.roles import has_predictions
 from cams_core.reading.table import Column, Named, row_count, take_rows
-from cams_core.reading.truth import is_plain_truth, words
+from cams_core.reading.truth import is_plain_truth, sounds_like_id, words
 
 CONFIDENCE = ("confidence", "conf", "score", "probability")
 _ANSWER = re.compile(r"(y )?(preds?|predictions?|predicted)( label| class)?")
@@ -28,10 +29,12 @@ def is_long(named: Named) -> bool:
 
 def widen(files: Sequence[tuple[str, Named]], notes: list[str]) -> Named:
     """`files` pairs each table with its file's path, less the suffix."""
-    tables = [_without_total(named, notes) for _, named in files]
+    tables = [_without_total(_without_headers(named), notes) for _, named in files]
     stems = _model_names([path for path, _ in files])
     by_file = len(tables) > 1
     tables = [_with_prediction(named, by_file) for named in tables]
+    if by_file or is_long(tables[0]):
+        tables = _with_ids(tables, notes)
     predicted = any(has_predictions(named) or "prediction" in named for named in tables)
     for index, (stem, named) in enumerate(zip(stems, tables, strict=True)):
         if (by_file or "model" in named) and _label_is_prediction(stem, named, predicted):
@@ -72,6 +75,20 @@ def _renamed(named: Named, names: dict[str, str]) -> Named:
     return {names.get(name, name): column for name, column in named.items()}
 
 
+def _with_ids(tables: list[Named], notes: list[str]) -> list[Named]:
+    """Rows must be matched, and their ids are under a name such as `item_id`."""
+    names = [
+        name
+        for name in tables[0]
+        if sounds_like_id(name)
+        and all(name in t and (is_long(t) or is_unique(t[name])) for t in tables)
+    ]
+    if len(names) != 1 or any("id" in named for named in tables):
+        return tables
+    notes.append(f"{tables[0][names[0]].title} was taken as the id. If it is not, name one (--id).")
+    return [_renamed(named, {names[0]: "id"}) for named in tables]
+
+
 def _with_prediction(named: Named, by_file: bool) -> Named:
     """Where the file or a `model` column names the model, its answer goes by many names."""
     answers = [name for name in named if _ANSWER.fullmatch(words(name))]
@@ -104,9 +121,10 @@ def _note_gaps(tables: list[Named], items: int, notes: list[str]) -> None:
     files_with = Counter(name for named in tables for name in named if is_prediction(name))
     for named in tables:
         only_source = any(files_with[name] == 1 for name in named)
-        if only_source and "id" in named and (lacking := items - row_count(named)):
+        if only_source and (lacking := items - row_count(named)):
+            source = next(iter(named.values())).places.source
             notes.append(
-                f"{named['id'].places.source} lacks {lacking:,} of the {items:,} ids. If it should "
+                f"{source} lacks {lacking:,} of the {items:,} ids. If it should "
                 "have them, check that all files spell them alike: 007 is not 7."
             )
 
@@ -114,13 +132,21 @@ def _note_gaps(tables: list[Named], items: int, notes: list[str]) -> None:
 def _of_model(model: str, named: Named) -> Named:
     """One model's `prediction`, `confidence` and `prob_<class>` columns, under its name."""
     scored = [name for name in named if name.startswith("prob_")]
-    if "prediction" not in named and len(scored) < 2:
+    if "prediction" not in named and len(scored) < 2 and not (scored := _shares(named)):
         return named
     renamed = {"prediction": f"pred_{model}"}
-    renamed |= {name: f"prob_{model}__{name[5:]}" for name in scored}
+    renamed |= {name: f"prob_{model}__{name.removeprefix('prob_')}" for name in scored}
     if confidence := _confidence(named):
         renamed[confidence] = f"conf_{model}"
     return _renamed(named, renamed)
+
+
+def _shares(named: Named) -> list[str]:
+    """A column per class, as `predict_proba` gives them: fractions that sum to 1 in each row."""
+    parsed = {name: parse_numbers(c) for name, c in named.items() if not has_role(name)}
+    shares = {n: p.values for n, p in parsed.items() if ((p.values >= 0) & (p.values <= 1)).all()}
+    fractions = any((values % 1).any() for values in shares.values())
+    return list(shares) if fractions and np.allclose(sum(shares.values()), 1, atol=0.02) else []
 
 
 def _from_long(named: Named, notes: list[str]) -> Named:
@@ -151,6 +177,16 @@ def _from_long(named: Named, notes: list[str]) -> Named:
     # The first row of each item leads, so that the items keep the file's order.
     firsts = np.unique(named[key].distinct[1], return_index=True)[1]
     return join([take_rows({key: named[key]}, firsts), *tables], notes, key)
+
+
+def _without_headers(named: Named) -> Named:
+    """Files that were joined end to end repeat their header."""
+    voted = next((c for name, c in named.items() if name.startswith(("pred_", "prediction"))), None)
+    if voted is None or voted.header not in voted.distinct[0]:
+        return named
+    same = (pc.equal(c.text(), c.header).fill_null(False) for c in named.values() if c.header)
+    again = np.mean([np.asarray(cells) for cells in same], axis=0) > 0.5  # a BOM may spoil one
+    return take_rows(named, np.flatnonzero(~again))
 
 
 def _without_total(named: Named, notes: list[str]) -> Named:

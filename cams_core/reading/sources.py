@@ -16,7 +16,14 @@ from cams_core.reading.formats import table_of
 from cams_core.reading.formats.how import How
 from cams_core.reading.formats.parquet import table_of_frame
 from cams_core.reading.formats.records import table_of_records
-from cams_core.reading.media import DiskFolder, Folder, media_kind, media_paths
+from cams_core.reading.media import (
+    DiskFolder,
+    Folder,
+    ListedFolder,
+    Reader,
+    media_kind,
+    media_paths,
+)
 from cams_core.reading.table import Places, Table
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | IO[Any]
@@ -44,10 +51,11 @@ def load(
     frames = [each for each in sources if isinstance(each, pd.DataFrame)]
     found = find_files([each for each in sources if not isinstance(each, pd.DataFrame)])
     files = [member for file in found.tables for member in _arrays_in(file)]
-    tables = [
-        (f"model_{n}", table_of_frame(frame, f"table {n}" if len(frames) > 1 else "the table"))
-        for n, frame in enumerate(frames, 1)
-    ]
+    embedded: dict[str, Reader] = {}
+    tables = []
+    for n, frame in enumerate(frames, 1):
+        title = f"table {n}" if len(frames) > 1 else "the table"
+        tables.append((f"model_{n}", table_of_frame(frame, title, readers=embedded)))
     total, done = sum(file.size for file in files), 0
 
     def advance(before: int, position: int) -> None:
@@ -55,11 +63,12 @@ def load(
             progress(before + position, total)
 
     for file in files:
-        table = table_of(file, How(encoding, sheet, partial(advance, done)))
+        table = table_of(file, How(encoding, sheet, partial(advance, done), embedded=embedded))
         tables.append((f"{file.name.rpartition('/')[0]}/{file.stem}", table))
         done += file.size
         advance(done, 0)
-    folders = found.folders + ([DiskFolder(Path())] if frames else [])
+    folders: list[Folder] = [ListedFolder(embedded)] if embedded else []
+    folders += found.folders + ([DiskFolder(Path())] if frames else [])
     return Loaded(tables or [("", _table_of_media(folders, sources))], folders)
 
 

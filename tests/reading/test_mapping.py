@@ -1,5 +1,6 @@
 """Columns with other names, and the preview's warnings."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -119,3 +120,44 @@ def test_the_preview_counts_and_takes_silence_for_no_disagreement():
     assert (seen.disagreement, seen.labeled) == (0.25, 3)
     assert seen.classes.to_numpy().tolist() == [["x", 3, 1], ["y", 4, 2]]
     assert seen.models["answers"].tolist() == [3, 4]
+
+
+def noisy_models(labeled):
+    """Three models that are mostly right, and the truth as 0, 1 or 2."""
+    random = np.random.default_rng(0)
+    truth, names = random.integers(3, size=300), np.array(["neg", "neu", "pos"])
+    votes = np.where(random.random((3, 300)) < 0.8, truth, random.integers(3, size=(3, 300)))
+    frame = pd.DataFrame({f"pred_{n}": names[each] for n, each in enumerate(votes)})
+    return frame.assign(label=names[truth]) if labeled else frame, truth
+
+
+@pytest.mark.parametrize("labeled", [True, False])
+def test_the_truth_in_other_codes_is_noticed(labeled):
+    frame, truth = noisy_models(labeled)
+    truth[0] = (truth[0] + 1) % 3
+    stream = read_stream(frame.assign(polarity=truth * 2 + 1, target=truth))
+    assert "hold the truth" in warning(stream, "'polarity'")
+    assert stream.layout.numbers == (() if labeled else ("polarity",))
+
+
+@pytest.mark.parametrize("labeled", [True, False])
+def test_context_that_is_only_named_like_the_truth_is_kept(labeled):
+    frame, truth = noisy_models(labeled)
+    other = np.array(["p", "q", "r"])[np.sort(truth)]
+    stream = read_stream(frame.assign(record_label=other, target=other))
+    assert (stream.layout.categories, stream.warnings) == (("record_label", "target"), ())
+
+
+@pytest.mark.parametrize(
+    ("answers", "words"),
+    [
+        (["0", "1", "NA"], "Only an empty cell"),
+        (["cat", "dog", "nan"], "Only an empty cell"),
+        (["good", "bad", "**Good**"], "punctuation"),
+        ([f"0.{n}" for n in range(11, 31)], "scores, not classes"),
+        (["EU", "NA", "None", "C", "C++", "-1", "1"], None),
+    ],
+)
+def test_classes_that_look_like_slips(answers, words):
+    stream = read_stream(pd.DataFrame({"pred_a": answers, "pred_b": answers}))
+    assert {words in message for message in stream.warnings} == ({True} if words else set())

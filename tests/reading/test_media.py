@@ -1,10 +1,12 @@
 import shutil
 
+import pandas as pd
 import pytest
 
 from cams_core import read_stream
 from cams_core.reading import read_items
-from tests.reading.samples import quiet, upload, warning, zipped
+from tests.outputs.made import picture, sound
+from tests.reading.samples import cells, quiet, upload, warning, zipped
 
 pytestmark = quiet
 
@@ -76,3 +78,21 @@ def test_a_session_keeps_its_pictures_when_the_folder_goes(folder, store):
     session = store.create("pictures", read_stream(folder))
     shutil.rmtree(folder)
     assert contents(session.stream()) == {"img/a.png": b"picture"}
+
+
+@pytest.mark.parametrize("as_file", [True, False])
+def test_files_held_in_the_table(as_file):
+    pictures = [picture(0), picture(255)]
+    frame = pd.DataFrame(
+        {
+            "img": [{"bytes": content, "path": None} for content in pictures],
+            "audio": [sound(), None],
+            "pred_a": [b"x", b"y"],
+            "pred_b": ["x", "x"],
+        }
+    )
+    stream = read_stream(upload(frame.to_parquet(), "t.parquet") if as_file else frame)
+    read, files = cells(stream), contents(stream)
+    assert [files[path] for path in read["image"]] == pictures
+    assert [files.get(path) for path in read["audio"]] == [sound(), None]
+    assert (stream.classes, stream.warnings) == (["x", "y"], ())

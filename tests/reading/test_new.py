@@ -41,6 +41,12 @@ def test_a_preview_warns_and_makes_nothing(cams, store_path):
     assert not store_path.exists()
 
 
+def test_known_labels_in_other_classes_are_pointed_out(cams, tmp_path):
+    (tmp_path / "known.csv").write_text("item_id,gold\n007,0\n008,Good\n")
+    result = cams("new", "s", INPUTS / "clean.csv", "--known-labels", tmp_path / "known.csv")
+    assert "bring new classes, '0', on which" in result.stderr
+
+
 def test_bad_input_leaves_nothing(cams, store, odd):
     refused = cams("new", "mine", INPUTS / "same_id_twice.csv")
     assert (refused.exit_code, "line 4" in refused.stderr) == (1, True)

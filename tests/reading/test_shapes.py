@@ -5,7 +5,7 @@ import pytest
 
 from cams_core import read_stream
 from cams_core.reading.names import class_key
-from tests.reading.samples import cells, quiet, read, refusal, upload, warning
+from tests.reading.samples import CLEAN, INPUTS, cells, quiet, read, refusal, upload, warning
 
 pytestmark = quiet
 
@@ -148,3 +148,41 @@ def test_models_run_on_the_items():
         models={"size": lambda text: "x" if len(text) > 5 else "y"},
     )
     assert (stream.models, cells(stream)["pred_size"]) == (["old", "size"], ["x", "y"])
+
+
+@pytest.mark.parametrize("key", ["item_id", "ImageId", "text", "sentence"])
+def test_files_in_another_order_are_matched_without_an_id_column(key):
+    a, b = f"{key},prediction\np,cat\nq,dog\n", f"{key},prediction\nq,dog\np,cat\n"
+    read = cells(read_stream(files(a__csv=a, b__csv=b)))
+    assert read["pred_a"] == read["pred_b"] == ["cat", "dog"]
+
+
+def test_a_long_table_with_its_id_under_another_name():
+    assert cells(read("doc_id,model,prediction\n07,a,x\n07,b,y\n"))["id"] == ["07"]
+
+
+def test_a_file_per_model_with_a_column_per_class():
+    a, b = "id,cat,dog\n1,.9,.1\n2,.2,.8\n", "id,cat,dog\n1,.4,.6\n2,.3,.7\n"
+    read = cells(read_stream(files(a__csv=a, b__csv=b)))
+    assert (read["pred_a"], read["prob_b__dog"]) == (["cat", "dog"], [0.6, 0.7])
+
+
+def test_an_empty_probability_that_must_be_the_largest_gives_no_answer():
+    stream = read("pred_a,prob_b__x,prob_b__y\nx,,0.1\nx,,0.9\nx,0.2,0.1\n")
+    assert cells(stream)["pred_b"] == [None, "y", "x"]
+
+
+def test_files_joined_end_to_end_repeat_their_header():
+    stream = read("id,pred_a,pred_b\n1,x,y\n\ufeffid,pred_a,pred_b\n2,y,y\n")
+    assert (cells(stream)["id"], stream.classes) == (["1", "2"], ["x", "y"])
+
+
+def test_an_index_of_names_is_the_id():
+    frame = pd.DataFrame({"pred_a": ["x", "y"], "pred_b": ["x", "x"]}, index=["d2", "d1"])
+    for source in frame, upload(frame.to_parquet(), "t.parquet"), upload(frame.to_json(), "t.json"):
+        assert cells(read_stream(source))["id"] == ["d2", "d1"]
+
+
+@pytest.mark.parametrize("name", ["clean.xls", "clean.ods"])
+def test_older_and_open_workbooks(name):
+    assert cells(read_stream(INPUTS / name)) == CLEAN

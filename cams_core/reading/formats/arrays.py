@@ -29,6 +29,11 @@ def read(file: File, how: How) -> Iterator[Table]:
             for model, scores in enumerate(_probabilities(array, file, notes), 1)
             for code, cells in enumerate(scores.T)
         }
+        if array.shape[0] > array.shape[1]:
+            notes.append(
+                f"{file.name} was read as {array.shape[0]:,} models × {array.shape[1]:,} items. "
+                "If it is the other way round, save array.swapaxes(0, 1)."
+            )
     elif array.dtype.kind == "f" and (array[np.isfinite(array)] % 1).any():
         scores = _probabilities(array, file, notes)  # of one model, items × classes
         named = {f"prob_{file.stem}__{code}": cells for code, cells in enumerate(scores.T)}

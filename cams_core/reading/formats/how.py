@@ -1,9 +1,10 @@
 """What a format needs to know besides the file."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from cams_core.reading import limits
+from cams_core.reading.media import Reader
 
 
 @dataclass(frozen=True)
@@ -12,6 +13,7 @@ class How:
     sheet: str | None = None
     advance: Callable[[int], None] = lambda done: None  # the bytes of the file read so far
     streaming: bool = False  # the parts are not kept, so the file may have any length
+    embedded: dict[str, Reader] = field(default_factory=dict)  # is given the files in its cells
 
     def check_size(self, source: str, size: int) -> None:
         if not self.streaming:

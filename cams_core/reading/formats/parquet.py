@@ -8,9 +8,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cams_core.reading import limits
+from cams_core.reading.embedded import column_of_files, is_file
 from cams_core.reading.files import File, unreadable
 from cams_core.reading.formats.how import How
-from cams_core.reading.names import quoted
+from cams_core.reading.media import Reader
 from cams_core.reading.table import Column, Places, Table, column_of_array, column_of_values
 
 PART_ROWS = 2**17
@@ -32,43 +33,51 @@ def _parts(parquet: pq.ParquetFile, file: File, how: How) -> Iterator[Table]:
         limits.check_shape(file.name, rows, len(schema))
     groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
     how.check_size(file.name, sum(group.total_byte_size for group in groups))
-    kept = [field.name for field in schema if "binary" not in str(field.type)]
-    notes = [
-        f"{file.name}: the column {quoted(name)} holds raw bytes and is left out. "
-        "Give pictures and sound clips as files, with their paths in the table."
-        for name in schema.names
-        if name not in kept
-    ]
-    batches = parquet.iter_batches(PART_ROWS, columns=kept if notes else None)
     done = size = 0
-    for batch in batches if rows else [schema.empty_table().select(kept)]:
+    for batch in parquet.iter_batches(PART_ROWS) if rows else [schema.empty_table()]:
         batch.validate(full=True)  # damage can leave text that is not UTF-8
         size += batch.nbytes
         how.check_size(file.name, size)
         places = Places.counted(file.name, "record", len(batch), done + 1)
-        columns = [
-            column_of_array(name, cells, places)
-            for name, cells in zip(batch.schema.names, batch.columns, strict=True)
-            if not name.startswith("__index_level_")
-        ]
-        yield Table(columns, places, [] if done else notes)
+        readers = {} if how.streaming else how.embedded
+        columns = []
+        for name, cells in zip(batch.schema.names, batch.columns, strict=True):
+            if "binary" in str(cells.type):
+                columns.append(column_of_files(name, cells.to_pylist(), places, readers))
+            elif not name.startswith("__index_level_"):
+                columns.append(column_of_array(name, cells, places))
+            elif name == "__index_level_0__" and "string" in str(cells.type):
+                columns.insert(0, column_of_array("", cells, places))
+        yield Table(columns, places)
         done += len(batch)
         how.advance(file.size * done // max(rows, 1))
 
 
-def table_of_frame(frame: pd.DataFrame, source: str = "the table", first: int = 1) -> Table:
+def table_of_frame(
+    frame: pd.DataFrame,
+    source: str = "the table",
+    first: int = 1,
+    readers: dict[str, Reader] | None = None,
+) -> Table:
+    """`readers` is given the files that the cells hold."""
     limits.check_shape(source, *frame.shape)
+    places = Places.counted(source, "row", len(frame), first)
+    readers = {} if readers is None else readers
     if named := [name for name in frame.index.names if name is not None and name not in frame]:
         frame = frame.reset_index(named)
-    places = Places.counted(source, "row", len(frame), first)
-    return Table([_column(str(name), series, places) for name, series in frame.items()], places)
+    columns = [(str(name), series) for name, series in frame.items()]
+    if frame.index.name is None and frame.index.inferred_type == "string":
+        columns.insert(0, ("", frame.index.to_series()))  # as in the frame's CSV file
+    return Table([_column(name, series, places, readers) for name, series in columns], places)
 
 
-def _column(header: str, series: pd.Series, places: Places) -> Column:
+def _column(header: str, series: pd.Series, places: Places, readers: dict[str, Reader]) -> Column:
     if series.dtype != object:
         try:
             return column_of_array(header, pa.array(series, from_pandas=True), places)
         except (pa.ArrowException, TypeError):
             pass  # such as categories of mixed types
-    values = series.astype(object).where(series.notna(), None)
-    return column_of_values(header, values.tolist(), places)
+    values = series.astype(object).where(series.notna(), None).tolist()
+    if is_file(next((value for value in values if value is not None), None)):
+        return column_of_files(header, values, places, readers)
+    return column_of_values(header, values, places)

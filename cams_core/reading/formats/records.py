@@ -94,7 +94,12 @@ def _records(document: Any, source: str) -> list[Any]:
         if not by_column:
             return [{"id": key, **value} for key, value in document.items()]
         keys = dict.fromkeys(chain.from_iterable(values))
-        return [{name: cells.get(key) for name, cells in document.items()} for key in keys]
+        named = not all(key.isdigit() for key in keys)  # an index of names, not of row numbers
+        return [
+            ({"": key} if named else {})
+            | {name: cells.get(key) for name, cells in document.items()}
+            for key in keys
+        ]
     if by_column:
         return [document]
     wrapped = [v for v in values if isinstance(v, list) and v and isinstance(v[0], dict)]
