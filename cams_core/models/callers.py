@@ -1,8 +1,9 @@
 """Gives callables, estimators and pipelines one way to be called: on a list of rows."""
 
 import inspect
+import re
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -15,7 +16,12 @@ from cams_core.models.inputs import Inputs
 from cams_core.reading.names import SHOWN, has_role, listed, name_key
 
 _LISTS = {"texts": "text", "images": "image", "clips": "audio"}
-_FRAMES = ("items", "frame", "df")
+_FRAMES = ("frame", "df")
+_ROWS = ("items", "rows", "records")
+_BATCHES = ("batch", "inputs", "xs", "X", "sentences", "docs", "documents", "prompts", "examples")
+_MISFIT = re.compile(
+    r"(string|list) indices must be|'(str|list|Item|DataFrame)' object has no attr"
+)
 
 
 @dataclass(frozen=True)
@@ -46,24 +52,63 @@ def caller_of(model: Any, inputs: Inputs, title: str, scored: bool) -> Caller:
 
 
 def _of_function(function: Callable[[Any], Any], inputs: Inputs, title: str) -> Caller:
-    """The name of its first parameter says what it wants."""
+    """The name of its first parameter says what it wants, or at least what to offer first."""
     try:
         wants = next(iter(inspect.signature(function).parameters), "")
     except (TypeError, ValueError):  # some builtins have no signature
         wants = ""
+    if wants in SHOWN or wants in _LISTS:
+        inputs.require(_LISTS.get(wants, wants), title)
+    kind = wants if wants in SHOWN else _LISTS.get(wants, inputs.kind)
+    frame = Caller(lambda rows: function(inputs.frame.iloc[rows]), 32, "a DataFrame of items")
+    dicts = Caller(lambda rows: function(list(map(inputs.item, rows))), 32, "a list of dicts")
+    item = Caller(lambda rows: [function(inputs.item(rows[0]))], 1, "one item as a dict")
+    contents = [_on_contents(function, inputs, kind, 32)] if kind else []
+    given = (
+        f"one item's {kind} (name its parameter `item` for all the columns, `texts` for a batch)"
+    )
+    content = (
+        [Caller(lambda rows: [function(inputs.content(kind, rows[0]))], 1, given)] if kind else []
+    )
     if wants in _LISTS:
-        inputs.require(_LISTS[wants], title)
-        return _on_contents(function, inputs, _LISTS[wants], 32)
+        return contents[0]
+    if wants in SHOWN:
+        return content[0]
     if wants in _FRAMES:
-        return Caller(lambda rows: function(inputs.frame.iloc[rows]), 32, "a DataFrame of items")
-    if wants == "rows":
-        return Caller(lambda rows: function(list(map(inputs.item, rows))), 32, "a list of dicts")
-    kind = wants if wants in SHOWN else None if wants in ("item", "row") else inputs.kind
-    if kind is None:
-        return Caller(lambda rows: [function(inputs.item(rows[0]))], 1, "one item as a dict")
-    inputs.require(kind, title)
-    given = f"one item's {kind} (name its parameter `item` for all the columns)"
-    return Caller(lambda rows: [function(inputs.content(kind, rows[0]))], 1, given)
+        return frame
+    if wants in _ROWS:
+        return _first_that_fits([dicts, frame, *contents])
+    if wants == "X" and not kind:
+        features = inputs.frame[[name for name in inputs.frame if not has_role(name)]]
+        return Caller(lambda rows: function(features.iloc[rows]), 32, "a DataFrame of the context")
+    if wants in _BATCHES:
+        return _first_that_fits([*contents, dicts, frame])
+    if wants in ("item", "row"):
+        return _first_that_fits([item, *content])
+    if not kind and wants in inputs.frame and inputs.frame[wants].dtype == "str":
+        cell = Caller(lambda rows: [function(inputs.item(rows[0])[wants] or "")], 1, f"its {wants}")
+        return _first_that_fits([cell, item])
+    return _first_that_fits([*content, item])
+
+
+def _first_that_fits(offers: list[Caller]) -> Caller:
+    """Until a call has worked, one that trips over its argument's type is made the next way."""
+
+    def call(rows: list[int]) -> Any:
+        misfits = []
+        for offer in offers[:]:
+            try:
+                outputs = offer.call(rows)
+            except (TypeError, AttributeError) as error:
+                if not _MISFIT.match(str(error)):
+                    raise
+                misfits.append(error)
+            else:
+                offers[:] = [offer]
+                return outputs
+        raise misfits[0]
+
+    return replace(offers[0], call=call)
 
 
 def _on_contents(function: Callable[[Any], Any], inputs: Inputs, kind: str, size: int) -> Caller:
@@ -107,6 +152,9 @@ def _features(estimator: Any, inputs: Inputs, title: str) -> pd.DataFrame | np.n
             )
         return frame[[columns[name_key(name)] for name in names]].set_axis(list(names), axis=1)
     if (count := getattr(estimator, "n_features_in_", None)) is None:
+        if not inputs.kind and hasattr(estimator, "get_params"):
+            # Given a DataFrame, a vectorizer would classify the names of its columns.
+            inputs.require("text", title)
         return None if inputs.kind else context
     numbers = context.select_dtypes(["number", "bool"])
     if numbers.shape[1] != count:

@@ -13,6 +13,13 @@ from cams_core.reading.names import MEDIA, SHOWN, listed
 Media = Mapping[str, Callable[[], bytes]]
 
 
+class Item(dict[str, Any]):
+    """`item.text` works too, as on a row of a DataFrame."""
+
+    def __getattr__(self, name: str) -> Any:
+        return self[name] if name in self else object.__getattribute__(self, name)
+
+
 class Inputs:
     def __init__(self, frame: pd.DataFrame, media: Media) -> None:
         self.frame = frame.drop(columns=["label", "source_label"], errors="ignore")
@@ -50,7 +57,7 @@ class Inputs:
 
     def item(self, row: int) -> dict[str, Any]:
         """By column, with None for an empty cell, and the bytes of the files that it names."""
-        item = {name: column[row].as_py() for name, column in self._columns.items()}
+        item = Item((name, column[row].as_py()) for name, column in self._columns.items())
         for kind in MEDIA:
             if kind in item:
                 read = self._media.get(item[kind])

@@ -17,6 +17,7 @@ from cams_core.models.calling import Manner, Tally
 from cams_core.models.checkpoint import Checkpoint
 from cams_core.models.loading import load_model
 from cams_core.models.running import apply_models, title_of
+from cams_core.reading import embedded
 from cams_core.reading.classes import listed_classes
 from cams_core.reading.read import Items, read_items
 
@@ -98,9 +99,10 @@ def _parted_from_media(items: Items, sources: Sequence[Path], out: Path, format:
         for path in sources
         if path.suffix.lower() != ".zip"
     }
-    if not items.media or format == "zip" or out.resolve().parent in homes:
+    on_disk = not any(path.startswith(embedded.FOLDER) for path in items.media)
+    if not items.media or format == "zip" or (on_disk and out.resolve().parent in homes):
         return []
     return [
-        f"The items' pictures or sound clips will not be found from {out}. Write it into the "
-        "items' own folder, or end it in .zip to pack them with it."
+        f"The items' pictures or sound clips will not be found from {out}. End it in .zip to pack "
+        f"them with it{', or write it into their own folder' * on_disk}."
     ]

@@ -52,11 +52,31 @@ def test_estimators_get_what_they_were_fitted_on():
         lambda texts: map(mood, texts),
         lambda rows: [mood(row["text"]) for row in rows],
         lambda items: np.where(items["wait"] < 10, "pos", "neg"),
+        lambda x: mood(x["text"]),
+        lambda row: mood(row.text),
+        lambda item: mood(item.lower()),
+        lambda batch: [mood(text) for text in batch],
+        lambda batch: batch["text"].map(mood),
+        lambda items: [mood(item["text"]) for item in items],
         lambda df: pd.DataFrame({"label": df["text"].map(mood), "score": 0.5}),
     ],
 )
 def test_a_function_gets_what_its_parameter_names(model):
     assert apply_models(ITEMS, {"m": model})["pred_m"].tolist() == TRUTH
+
+
+def test_items_whose_text_has_another_name():
+    items = ITEMS[["id", "text"]].rename(columns={"text": "review"})
+    assert apply_models(items, {"m": lambda review: mood(review)})["pred_m"].tolist() == TRUTH
+    words = make_pipeline(CountVectorizer(), LogisticRegression()).fit(ITEMS["text"], TRUTH)
+    with pytest.raises(InputError, match="needs the column 'text'"):
+        apply_models(items, {"m": words})
+
+
+def test_a_function_of_x_gets_the_features():
+    fitted = LogisticRegression().fit(ITEMS[["Price", "wait"]], TRUTH)
+    frame = apply_models(ITEMS.drop(columns="text"), {"m": lambda X: fitted.predict(X)})
+    assert frame["pred_m"].tolist() == TRUTH
 
 
 @pytest.mark.parametrize(
