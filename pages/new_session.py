@@ -7,6 +7,7 @@ import streamlit as st
 from cams_core.demos import Demo, demos
 from cams_core.errors import InputError
 from cams_core.reading import read_labels
+from cams_core.reading.preview import known_label_warnings
 from cams_core.settings import DEFAULT_BUDGET, DEFAULT_STRATEGY
 from cams_core.stream import Stream
 from cams_core.ui.context import current_store, open_page
@@ -14,7 +15,7 @@ from cams_core.ui.frame import errors_shown
 from cams_core.ui.preview import show_preview, without_flags
 from cams_core.ui.session_form import LIVE_KEY, choose_settings
 from cams_core.ui.text import literal
-from cams_core.ui.upload import forget_upload, upload_stream, uploaded_name
+from cams_core.ui.upload import forget_upload, upload_stream, uploaded_class_map, uploaded_name
 
 OWN_FILES = "My own files"
 
@@ -63,12 +64,15 @@ with form, st.container(border=True):
             "A table of id and label, or an export. They cost no budget, and are not asked for."
         )
     try:
-        known = read_labels(labels_file) if labels_file else None
+        class_map = None if demo else uploaded_class_map("new")
+        known = read_labels(labels_file, class_map=class_map) if labels_file else None
     except InputError as error:
         st.error(without_flags(str(error)))
         known = stream = None
     if known is not None:
         st.caption(f"Known labels: {len(known):,}")
+        for warning in known_label_warnings(known, stream) if stream is not None else ():
+            st.warning(without_flags(warning))
     clicked = st.button("Start labeling", type="primary", width="stretch", disabled=stream is None)
     if clicked and stream is not None:
         bar = st.empty()

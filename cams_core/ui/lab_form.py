@@ -13,7 +13,7 @@ from cams_core.settings import LARGEST_NUMBER
 from cams_core.strategies.registry import STRATEGIES
 from cams_core.stream import Stream
 from cams_core.ui.frame import errors_shown
-from cams_core.ui.session_form import _choose_families as choose_families
+from cams_core.ui.session_form import choose_families
 from cams_core.ui.store import current_store
 from cams_core.ui.text import literal
 from cams_core.ui.upload import upload_stream, uploaded_name

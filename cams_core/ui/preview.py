@@ -8,6 +8,7 @@ import streamlit as st
 
 from cams_core.reading.preview import preview
 from cams_core.stream import Stream
+from cams_core.ui.media import show_sound
 from cams_core.ui.text import literal
 
 MOST_COLUMNS = 60
@@ -51,7 +52,8 @@ def show_preview(stream: Stream) -> None:
             height=TABLE_HEIGHT if len(table) > 7 else "auto",
         )
     if clips := [path for path in seen.items.get("audio", ()) if path in stream.media]:
-        items.audio(stream.media[clips[0]](), mimetypes.guess_type(clips[0])[0] or "audio/wav")
+        with items:
+            show_sound(stream.media[clips[0]](), clips[0])
 
 
 def _thumbnail(stream: Stream, path: str) -> str | None:

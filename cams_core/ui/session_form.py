@@ -34,7 +34,7 @@ def choose_settings(models: list[str], strategy: str, budget: int) -> dict[str, 
         help="Files are often sorted, and labels are spent early. Untick it if the order is time.",
     )
     if entry.uses_families and models:
-        settings["families"] = _choose_families(models)
+        settings["families"] = choose_families(models)
     with st.expander("More settings", key="new_more"):
         if entry.regularisable:
             settings["regularise"] = st.checkbox("Soften the advice that CAMS follows")
@@ -65,7 +65,7 @@ def _choose_strategy(default: str) -> str:
     return st.selectbox("Other strategy", others, label_visibility="collapsed")
 
 
-def _choose_families(models: list[str]) -> dict[str, list[str]]:
+def choose_families(models: list[str]) -> dict[str, list[str]]:
     st.caption("Give models of one family the same name. Those with none form one more family.")
     edited = st.data_editor(
         pd.DataFrame({"Model": models, "Family": ""}),

@@ -63,6 +63,11 @@ def uploaded_name(key: str) -> str:
     return files[0].name.partition(".")[0] if files else ""
 
 
+def uploaded_class_map(key: str) -> dict[str, str | None]:
+    """How the user renamed the classes, for labels that come in another file."""
+    return dict(st.session_state.get(f"{key}_kept", {}).get("class_map", {}))
+
+
 def forget_upload(key: str) -> None:
     st.session_state.pop(f"{key}_kept", None)
 
@@ -96,6 +101,7 @@ def _mapped_stream(key: str, loaded: Loaded, version: str, live: bool) -> Stream
     except InputError:
         plain = None  # listing the classes may mend it; otherwise the error comes again below
     choices = _edit_classes(plain, key, version)
+    st.session_state[f"{key}_kept"]["class_map"] = choices["class_map"]
     if plain is not None and not any(choices.values()):
         return plain
     return _kept(
@@ -134,8 +140,10 @@ def _edit_classes(stream: Stream | None, key: str, version: str) -> dict[str, An
     class_map: dict[str, str | None] = {}
     with st.expander("Classes", expanded=bool(apart)):
         if stream is not None:
-            class_map |= _pick_meanings(stream, apart, f"{key}_{version}")
-            class_map |= _edit_names(stream, f"{key}_{version}")
+            meanings, asked = _pick_meanings(stream, apart, f"{key}_{version}")
+            names = [name for name in stream.classes[:MOST_RENAMES] if name not in asked]
+            class_map = _edit_names(names, f"{key}_{version}")
+            class_map |= {old: new and class_map.get(new, new) for old, new in meanings.items()}
         listed = st.text_input(
             "The classes in order, with commas between (optional)", key=f"{key}_classes"
         )
@@ -146,8 +154,10 @@ def _edit_classes(stream: Stream | None, key: str, version: str) -> dict[str, An
     return {"classes": classes, "class_map": class_map, "drop_unlisted": bool(classes and drop)}
 
 
-def _pick_meanings(stream: Stream, apart: list[int], key: str) -> dict[str, str | None]:
-    """A picker for each class of a model that shares none with the others."""
+def _pick_meanings(
+    stream: Stream, apart: list[int], key: str
+) -> tuple[dict[str, str | None], set[str]]:
+    """A picker for each class of a model that shares none with the others; and those classes."""
     counts, names = class_counts(stream), stream.classes
     pairs = [(model, code) for model in apart for code in counts[model].nonzero()[0]]
     shared = counts.sum(axis=0) - counts[apart].sum(axis=0)
@@ -164,11 +174,10 @@ def _pick_meanings(stream: Stream, apart: list[int], key: str) -> dict[str, str 
             )
             if meaning != KEEP:
                 meanings[f"{owner}:{name}"] = None if meaning == NO_ANSWER else meaning
-    return meanings
+    return meanings, {names[code] for _, code in pairs[:MOST_PICKERS]}
 
 
-def _edit_names(stream: Stream, key: str) -> dict[str, str | None]:
-    names = stream.classes[:MOST_RENAMES]
+def _edit_names(names: list[str], key: str) -> dict[str, str | None]:
     edited = st.data_editor(
         pd.DataFrame({"old": names, "new": names}),
         hide_index=True,
