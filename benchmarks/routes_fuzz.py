@@ -19,8 +19,22 @@ from tests.serving import Server
 from tests.streams import make_frame
 
 SESSION = "fuzz"
-_CELL: dict[str, Any] = {"anyOf": [{"enum": ["c0", "c1", "m0", 0.5, None]}, {}]}
-_COLUMNS = ("id", "text", "image", "label", "size", "pred_m0", "pred_m1", "conf_m0", "policy_p")
+_ANY_CELL = dict.fromkeys(("id", "text", "image", "label", "pred_m1", "size"), True)
+_LIKELY_ROW = {
+    "type": "object",
+    "properties": {"pred_m0": {"enum": ["c0", "c1"]}, "policy_p": {"enum": ["m0"]}, **_ANY_CELL},
+    "required": ["pred_m0"],
+    "additionalProperties": False,
+}
+_LIKELY_ANSWER = {
+    "type": "object",
+    "properties": {
+        "query_id": {"enum": list(range(1, 60))},
+        "label": {"type": "string", "minLength": 1},
+    },
+    "required": ["query_id", "label"],
+    "additionalProperties": False,
+}
 
 
 def make_session(store: Store) -> None:
@@ -34,10 +48,7 @@ def fuzz(
     """Fails on a 5xx, a reply that the document does not describe, or an unchecked token."""
     bearer = f"Bearer {token}"
     document = httpx.get(f"{url}/api/openapi.json", headers={"Authorization": bearer}).json()
-    # Rows of random keys would all stop at "no prediction", so name this session's columns.
-    body = document["paths"]["/sessions/{name}/items"]["post"]["requestBody"]
-    rows = body["content"]["application/json"]["schema"]
-    rows["items"]["properties"] = dict.fromkeys(_COLUMNS, _CELL)
+    _steer(document)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "openapi.json").write_text(json.dumps(document))
         Path(folder, "schemathesis.toml").write_text(f'[parameters]\n"path.name" = "{SESSION}"\n')
@@ -55,6 +66,19 @@ def fuzz(
         command += ["--checks", "all", "--exclude-checks", "positive_data_acceptance"]
         command += ["--suppress-health-check", "all", "--no-color", *flags]
         return subprocess.run(command, cwd=folder, capture_output=True, text=True)
+
+
+def _steer(document: dict[str, Any]) -> None:
+    """Wholly random bodies stop at the first check, so also offer ones that fit this session."""
+    likely_rows = {"type": "array", "items": _LIKELY_ROW, "minItems": 1, "maxItems": 3}
+    for route, likely in {
+        "items": likely_rows,
+        "labels": _LIKELY_ANSWER,
+        "skip": _LIKELY_ANSWER,
+    }.items():
+        body = document["paths"][f"/sessions/{{name}}/{route}"]["post"]["requestBody"]
+        content = body["content"]["application/json"]
+        content["schema"] = {"anyOf": [likely, content["schema"]]}
 
 
 @click.command(help=__doc__)

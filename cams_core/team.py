@@ -115,7 +115,7 @@ def _conflict(log: Log, pair: Pair) -> Conflict:
 def _people(log: Log, pairs: list[Pair], holders: list[str]) -> pd.DataFrame:
     """A row per annotator, busiest first. `labels` includes second opinions."""
     standing = Counter((outcome.annotator, outcome.kind) for outcome in log.outcomes.values())
-    times = defaultdict(list, {name: [] for name in holders})
+    times: dict[str, list[float]] = defaultdict(list, {name: [] for name in holders})
     for event in log.events:
         if event.kind in ("answer", "skip"):
             times[event.annotator].append(event.at)

@@ -73,20 +73,17 @@ class Guard:
         await self._app(request.scope, checked_receive, send)
 
     def _admit(self, request: HTTPConnection) -> Viewer:
-        viewer = self._identify(request, token_in(request.headers))
+        # A read waits for no writer, so it may run on the event loop.
+        local = self._site.is_private and _is_from_this_machine(request)
+        viewer = identify(self._database, token_in(request.headers), local=local)
         rules.require_role(viewer, request.scope["path"])
         request.scope["user"] = viewer
         return viewer
 
-    def _identify(self, request: HTTPConnection, token: str | None) -> Viewer:
-        # A read waits for no writer, so it may run on the event loop.
-        local = self._site.is_private and _is_from_this_machine(request)
-        return identify(self._database, token, local=local)
-
     def _sign_in(self, request: HTTPConnection) -> Response:
         """Moves the token from the address bar into a cookie that no script can read."""
         token = request.query_params["token"]
-        self._identify(request, token)
+        identify(self._database, token, local=False)
         rest = urlencode(
             [pair for pair in request.query_params.multi_items() if pair[0] != "token"]
         )

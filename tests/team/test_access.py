@@ -44,8 +44,9 @@ def test_users_explains_a_refusal(cams, words, cause):
 
 
 def test_a_link_becomes_a_cookie_and_leaves_the_address(client_for, store):
-    token, client = add_user(store.database, "ana", "annotator"), client_for()
+    client = client_for()
     assert client.get("/?token=wrong").status_code == 401
+    token = add_user(store.database, "ana", "annotator")
     reply = client.get(f"http://127.0.0.1:8501//elsewhere.example/x?session=a+b&token={token}")
     assert (reply.status_code, reply.headers["location"]) == (
         303,
