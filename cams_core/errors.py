@@ -1,5 +1,7 @@
 """Errors whose message is written for the user: what is wrong, where, and what to do next."""
 
+NOT_SAVED = "Nothing was saved. "
+
 
 class CamsError(Exception):
     """Any failure that the pages, the command line and the routes show as one plain message."""

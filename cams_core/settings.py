@@ -1,6 +1,6 @@
 """What the user chooses for a run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
@@ -12,6 +12,11 @@ DEFAULT_BUDGET = 100
 DEFAULT_HORIZON = 10_000
 RATE_ITEMS = 1_000
 LARGEST_NUMBER = 2**53
+_PLAIN_TYPES: dict[str, Callable[[Any], Any]] = {
+    **dict.fromkeys(("shuffle", "live", "regularise"), bool),
+    **dict.fromkeys(("rate", "delta", "epsilon"), float),
+    "families": lambda families: {str(name): list(each) for name, each in families.items()},
+}
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,10 @@ class Settings:
     def __post_init__(self) -> None:
         object.__setattr__(self, "budget", whole_number("budget", self.budget))
         object.__setattr__(self, "seed", whole_number("seed", self.seed))
+        # Plain Python values, since numpy's cannot be stored as JSON.
+        for name, plain in _PLAIN_TYPES.items():
+            if getattr(self, name) is not None:
+                object.__setattr__(self, name, plain(getattr(self, name)))
         if self.horizon is not None:
             object.__setattr__(self, "horizon", whole_number("horizon", self.horizon, least=1))
         if not self.live and (self.rate is not None or self.horizon is not None):

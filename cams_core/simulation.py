@@ -16,7 +16,7 @@ from cams_core.settings import DEFAULT_BUDGET, DEFAULT_STRATEGY, Settings
 from cams_core.strategies import registry
 from cams_core.strategies.arrays import NONE, Codes, Flags, Floats
 from cams_core.strategies.base import Feedback, Moment, Sample, Setup
-from cams_core.stream import Stream
+from cams_core.stream import Stream, require_stream
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,6 +77,7 @@ def simulate(
     **options: Any,
 ) -> Result:
     """Play the whole stream. A query on a row with no label is skipped. `options`: see Settings."""
+    require_stream(stream)
     settings = Settings(strategy, budget, seed, **options)
     entry = registry.find(strategy)
     if stream.truth is None or (stream.truth == NONE).all():
@@ -99,7 +100,9 @@ def simulate(
     start, size = 0, engine.SMALLEST_BLOCK
     carry: dict[str, float] = {}
     while start < horizon:
-        moment = Moment(start, len(feedback), settings.budget, horizon, classes, seed, carry=carry)
+        moment = Moment(
+            start, len(feedback), settings.budget, horizon, classes, settings.seed, carry=carry
+        )
         span = engine.play_block(player, items[start : start + size], moment)
         model[start : span.stop] = span.decisions.model[: span.count]
         risk[start : span.stop] = span.decisions.risk[: span.count]

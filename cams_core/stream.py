@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 import pyarrow as pa
 
+from cams_core.errors import InputError
 from cams_core.layout import Layout, names_of
 from cams_core.strategies.arrays import Codes
 
@@ -46,3 +47,8 @@ class Stream:
         if self.truth is not None:
             frame["label"] = names_of(self.truth, self.classes)
         return frame
+
+
+def require_stream(stream: object) -> None:
+    if not isinstance(stream, Stream):
+        raise InputError(f"A {type(stream).__name__} is no stream. Pass it to read_stream first.")

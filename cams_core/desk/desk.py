@@ -8,7 +8,7 @@ from typing import Any
 from cams_core.desk import cards
 from cams_core.desk.keys import class_keys
 from cams_core.desk.summary import summary
-from cams_core.errors import CamsError, InputError
+from cams_core.errors import NOT_SAVED, CamsError, InputError
 from cams_core.figures.style import expert_colours
 from cams_core.session import lookahead, playing, queries
 from cams_core.session.queries import Query
@@ -43,10 +43,13 @@ class Desk:
         """Plays the rounds that the last action allows, so showing it again moves nothing."""
         session, state = self.session, self.session.state
         rounds, self._rounds = self._rounds, 0
+        notice, stuck = self._notice, False
         try:
             self.query = session.ask(self.annotator, max_rounds=rounds)
         except CamsError as error:
-            self.query, self._notice = None, {"kind": "error", "text": str(error)}
+            cause = str(error).removeprefix(NOT_SAVED)
+            text = f"Your earlier answers are saved, but the stream cannot go on. {cause}"
+            self.query, notice, stuck = None, {"kind": "error", "text": text}, True
         with state.reading():
             status, first = session.status(), state.definition.layout.classes
             keys = class_keys(first, state.log.classes[len(first) :])
@@ -54,7 +57,7 @@ class Desk:
             view = {
                 "desk": self._id,
                 "done": self._done,
-                "notice": self._notice,
+                "notice": notice,
                 "status": asdict(status),
                 "classes": [{"name": name, "key": keys.get(name)} for name in state.log.classes],
                 "guidelines": state.profile.guidelines,
@@ -65,7 +68,7 @@ class Desk:
             if self.query:
                 return view | self._asking(self.query)
             view["recent"] = cards.recent(state, state.played)
-            if playing.playable(state):
+            if playing.playable(state) and not stuck:
                 return view | self._passing()
         if status.finished and not status.live:
             return view | {"stage": "finished", "summary": summary(session, self.is_owner)}

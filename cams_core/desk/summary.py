@@ -1,5 +1,6 @@
 """What a finished session has learned, in plain words."""
 
+from cams_core.session import views
 from cams_core.session.session import Session
 
 NEARLY_EVERY_ROUND = 0.995
@@ -11,6 +12,11 @@ def summary(session: Session, with_truth: bool) -> dict[str, object]:
     spent = status.labels_used >= status.budget
     title = "The budget is spent" if spent else "The stream has ended"
     lines = [f"All {status.rounds:,} items have a prediction, from {used}."]
+    if not spent:
+        lines.append(
+            "The strategy found nothing more worth asking. If you add budget, it goes over the "
+            "unlabeled items again, with the unused labels too."
+        )
     if status.labels_used or status.known_labels:
         lines += [_leader(session), _best_model(session), _estimate(session)]
     if with_truth:
@@ -20,7 +26,8 @@ def summary(session: Session, with_truth: bool) -> dict[str, object]:
 
 def _leader(session: Session) -> str:
     with session.state.reading():
-        layout, weights = session.state.layout, session.state.history().marks["weights"][-1]
+        layout, latest = session.state.layout, views.latest_weights(session.state)
+        weights = session.state.history().marks["weights"][-1] if latest is None else latest
     leader = int(weights.argmax())
     kind = "policy" if leader < len(layout.policies) else "model"
     if (weights == weights[leader]).sum() > 1:

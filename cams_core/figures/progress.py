@@ -1,6 +1,7 @@
 """The data of the three live charts. Call these inside `State.reading()`."""
 
 from dataclasses import dataclass
+from itertools import zip_longest
 
 import numpy as np
 
@@ -56,6 +57,8 @@ def weights(state: State) -> Weights:
     labeled = asked[evenly(len(asked), _LABEL_MARKS)].astype(int)
     if not len(marks):
         return Weights({}, 0, None, labeled)
+    if (latest := views.latest_weights(state)) is not None:
+        rounds, history = np.append(rounds, rounds[-1]), np.vstack([history, latest])
     # An expert that led for a while stays on the chart, since its fall is part of the story.
     order = np.argsort(-(history[-1] + history.max(axis=0) / 4), kind="stable")
     named = order if len(order) <= _ALL_NAMED_UP_TO else order[:_NAMED]
@@ -93,15 +96,17 @@ def budget(state: State) -> Line:
     log, played, settings = state.log, state.played, state.settings
     standing = {event.id for event in log.outcomes.values() if event.kind == "answer"}
     rounds, left, total = [0], [settings.budget], settings.budget
-    for event in log.events:
+    for event, following in zip_longest(log.events, log.events[1:]):
         if event.id in standing and event.position is not None:
             rounds.append(max(rounds[-1], event.position + 1))
             left.append(left[-1] - 1)
         elif event.kind == "budget" and event.amount is not None:
-            rounds.append(rounds[-1])
+            ended = following is not None and following.kind == "pass"
+            rounds.append(following.position if ended else rounds[-1])
             left.append(left[-1] + event.amount - total)
             total = event.amount
         elif event.kind == "pass" and event.position is not None:
-            rounds[-1] = event.position  # it follows the raise that caused it
+            rounds.append(event.position)
+            left.append(left[-1])
     at, values = np.array([*rounds, played]), np.array([*left, left[-1]], float)
     return Line.thinned(at, values + settings.earned(at))

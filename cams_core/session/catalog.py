@@ -14,7 +14,7 @@ from cams_core.settings import DEFAULT_BUDGET, DEFAULT_STRATEGY, Settings
 from cams_core.store import items, sessions
 from cams_core.store.database import Database
 from cams_core.strategies import registry
-from cams_core.stream import Stream
+from cams_core.stream import Stream, require_stream
 
 _LONGEST_NAME = 100
 _OPEN_SESSIONS = 64
@@ -46,6 +46,7 @@ class Store:
 
         The budget is 100 unless given, or 0 beside a rate. `options`: see Settings.
         """
+        require_stream(stream)
         if budget is None:
             budget = 0 if options.get("rate") else DEFAULT_BUDGET
         name, settings = _checked_name(name), Settings(strategy, budget, seed, **options)

@@ -2,25 +2,36 @@
 
 from collections.abc import Mapping
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from cams_core.errors import InputError
 from cams_core.reading import limits
+from cams_core.reading.names import class_key, class_name
 from cams_core.session import queries
 from cams_core.session.state import State
 from cams_core.store.journal import Event
 
 _LONGEST_CLASS = 200
+_BOOLEAN_TWINS = {"true": "1", "false": "0", "1": "true", "0": "false"}
 
 
 def class_named(state: State, label: object, annotator: str) -> str:
     """The session's spelling of that class, which is added if it is new."""
-    name = "" if label is None or label != label else str(label).strip()
+    if isinstance(label, bytes) or not pd.api.types.is_scalar(label):
+        raise InputError(f"A label is a class's name or number, not a {type(label).__name__}.")
+    name = "" if pd.isna(label) else class_name(str(label))
     if not name:
         raise InputError("A label cannot be empty. Name a class, or skip the item.")
     if (code := state.log.code_of(name)) is not None:
         return state.log.classes[code]
+    # To Python, True is 1. As a new class it would count every model as wrong.
+    twin = None if isinstance(label, str) else _BOOLEAN_TWINS.get(class_key(name))
+    if twin and (code := state.log.code_of(twin)) is not None:
+        return state.log.classes[code]
+    if pd.api.types.is_bool(label):
+        raise InputError(f"No class is {name}. To judge the prediction, pass correct={name}.")
     if len(name) > _LONGEST_CLASS:
         raise InputError(f"A new class's name can have {_LONGEST_CLASS} characters at most.")
     if len(state.log.classes) >= limits.MAX_CLASSES:

@@ -48,7 +48,7 @@ class Session:
         None when there is nothing to ask: every round is played, other annotators hold the last
         of the budget, or `max_rounds` rounds went by without a query.
         """
-        state, annotator = self.state, annotator or LOCAL
+        state, annotator = self.state, _named(annotator)
         left = float("inf") if max_rounds is None else max_rounds
         while True:
             piece, plan = int(min(left, playing.PIECE)), None
@@ -77,7 +77,7 @@ class Session:
 
     def tell(self, query: Query, label: object = None, *, correct: bool | None = None) -> None:
         """Answer with a class, which may be new, or with whether the prediction is right."""
-        if (label is None) == (correct is None):
+        if (label is None) == (correct is None) or correct not in (None, True, False):
             raise InputError("Answer with either a label or correct=True/False.")
         state = self.state
         with state.writing():
@@ -100,23 +100,23 @@ class Session:
     def undo(self, annotator: str | None = None) -> Query | None:
         """Reopen the annotator's own last answer or skip. None if they have none."""
         with self.state.writing():
-            return queries.undo(self.state, annotator or LOCAL, LEASE_SECONDS)
+            return queries.undo(self.state, _named(annotator), LEASE_SECONDS)
 
     def query(self, query_id: int, opening: int, annotator: str | None = None) -> Query:
         """The open query with that id, for callers that cannot keep the object."""
         with self.state.reading():
             record = queries.require_open(self.state, query_id, opening)
-            return queries.describe(self.state, record, annotator or LOCAL)
+            return queries.describe(self.state, record, _named(annotator))
 
     def correct(self, round: int, label: object, annotator: str | None = None) -> None:
         """Replace that round's answer. Only later rounds are affected."""
         with self.state.writing():
-            labels.correct(self.state, round, label, annotator or LOCAL)
+            labels.correct(self.state, round, label, _named(annotator))
 
     def add_known_labels(self, known: Mapping[str, object], annotator: str | None = None) -> int:
         """Take labels, by item id, that cost no budget and are never asked for."""
         with self.state.writing():
-            return labels.add_known(self.state, known, annotator or LOCAL)
+            return labels.add_known(self.state, known, _named(annotator))
 
     def set_budget(self, budget: int) -> None:
         """Raised after the last round, it starts a further pass over the unlabeled items."""
@@ -186,7 +186,7 @@ class Session:
 
     def replay(self, round: int) -> Replay:
         with self.state.reading():
-            return self._replayer.round(round)
+            return self._replayer.round(int(round))
 
     def item(self, round: int) -> dict[str, Any]:
         with self.state.reading():
@@ -218,3 +218,7 @@ class Session:
         from cams_core.estimates.leaderboard import leaderboard
 
         return leaderboard(self.evidence())
+
+
+def _named(annotator: object) -> str:
+    return LOCAL if annotator is None or annotator == "" else str(annotator)

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 
 from cams_core.layout import Layout
@@ -86,25 +86,27 @@ class State:
 
     @contextmanager
     def _transaction(self, transaction: AbstractContextManager) -> Iterator[None]:
-        with self._lock:
-            self._depth += 1
-            wrote = False
-            try:
-                with transaction as db:
-                    if self._depth == 1:
-                        self._sync()
-                    changes = db.conn.total_changes
-                    try:
-                        yield
-                    finally:
-                        wrote = db.conn.total_changes > changes
-            except BaseException:
-                # The store has rolled back, so what was read since the first write is untrue.
-                if wrote and self._depth == 1:
-                    self._forget()
-                raise
-            finally:
-                self._depth -= 1
+        # The store's lock comes first, so that a writer who waits for it holds no reader up.
+        with ExitStack() as open_transaction:
+            db = open_transaction.enter_context(transaction)
+            with self._lock:
+                self._depth += 1
+                changes, wrote = db.conn.total_changes, False
+                try:
+                    with open_transaction.pop_all():  # it must end before our lock is let go
+                        try:
+                            if self._depth == 1:
+                                self._sync()
+                            yield
+                        finally:
+                            wrote = db.conn.total_changes > changes
+                except BaseException:
+                    # The store has rolled back, so what was read since the first write is untrue.
+                    if wrote and self._depth == 1:
+                        self._forget()
+                    raise
+                finally:
+                    self._depth -= 1
 
     def _sync(self) -> None:
         self.profile = sessions.profile(self.database, self.id)

@@ -1,6 +1,6 @@
 """A session's state as tables and summaries. Call these inside `State.reading()`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -15,7 +15,7 @@ from cams_core.session import planning
 from cams_core.session.log import Answer
 from cams_core.session.state import State
 from cams_core.store import items as stored
-from cams_core.strategies.arrays import NONE, Codes
+from cams_core.strategies.arrays import NONE, Codes, Floats
 from cams_core.stream import Stream
 
 
@@ -104,6 +104,16 @@ def item(state: State, position: int) -> dict[str, Any]:
     for policy in set(layout.policies).difference(layout.weighted):
         row[f"policy_{policy}"] = (*layout.models, None)[row[f"policy_{policy}"]]
     return {column: None if value != value else value for column, value in row.items()}
+
+
+def latest_weights(state: State) -> Floats | None:
+    """The experts' weights given the answers that came after the last played round, if any did."""
+    last = state.last_stretch(0)
+    if last is None or last.after_event == state.log.last_event:
+        return None
+    strategy = state.learner(state.played).after(list(state.log.answers.values()))
+    moment = replace(last.moment, start=last.stop - 1, budget=0, carry=last.carry)
+    return strategy.decide(state.items.batch(last.stop - 1, last.stop), moment).expert_weights[0]
 
 
 def input_rows(state: State) -> Codes:

@@ -12,7 +12,7 @@ import platformdirs
 import sqlite_utils
 from filelock import FileLock
 
-from cams_core.errors import InputError, StoreError
+from cams_core.errors import NOT_SAVED, InputError, StoreError
 from cams_core.store.migrations import VERSION, migrations
 
 _WAIT_SECONDS = 60
@@ -139,7 +139,7 @@ class Database:
             raise self.failure(str(error)) from error
 
     def failure(self, cause: str) -> StoreError:
-        return StoreError(f"Nothing was saved. The store {self.path} cannot be used: {cause}.")
+        return StoreError(f"{NOT_SAVED}The store {self.path} cannot be used: {cause}.")
 
     def damaged(self) -> StoreError:
         return self.failure(_REMEDIES[sqlite3.SQLITE_CORRUPT])

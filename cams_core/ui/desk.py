@@ -29,7 +29,7 @@ def labeling_desk(session: Session) -> None:
         if action and action["kind"] == "open":
             if desk.is_owner and action["page"] in _NEXT_PAGES:
                 open_page(action["page"], session.name)
-        elif action:
+        elif action and action["kind"] != "hello":
             desk.act(action)
         view = desk.view()
         draw_desk = _component("desk", "desk_view.js", "desk_keys.js", "desk.js")

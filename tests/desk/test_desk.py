@@ -110,3 +110,17 @@ def test_thinning_keeps_peaks_and_steps():
     kept = extremes(values)
     assert len(kept) <= MOST_POINTS
     assert {0, 123_457, 700_001, 999_999} <= set(kept)
+
+
+def test_the_weights_and_the_summary_follow_a_further_pass(store):
+    stream = make_stream()
+    session = store.create("s", stream, "cams", budget=0)
+    session.ask()
+    session.set_budget(30)
+    answer(session, truth_of(stream))
+    line = gathered(session, progress.weights).leaders["m0"]
+    assert line.values[-2] == pytest.approx(1 / 3)
+    assert line.values[-1] > 0.6
+    said = Desk(session, "local", is_owner=True).view()["summary"]["lines"]
+    assert any("trusts the model “m0”" in sentence for sentence in said)
+    assert gathered(session, progress.budget).rounds[1] == 200

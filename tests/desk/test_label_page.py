@@ -109,11 +109,23 @@ def test_a_refresh_a_second_tab_and_a_kill_resume_at_the_same_query(app, start, 
     shown = press(page, "2")
     assert press(stale, "3") == shown
     expect(stale.get_by_text("already answered")).to_be_visible()
-    app[1].kill()
-    app[1].start()
     page.reload()
+    next_item(page)
+    app[1].kill()
+    page.keyboard.press("3")
+    app[1].start()
+    page.wait_for_function("!document.querySelector('.cams-desk').parentElement.camsDesk.pending")
     assert next_item(page) == shown
-    assert labels(session) == ["c0", "c1"]
+    press(page, "1")
+    assert labels(session) == ["c0", "c1", "c0"]
+
+
+def test_a_class_of_two_digits_is_typed_whole(start, page):
+    session = start(read_stream(make_frame(600, classes=50).replace("^c", "", regex=True)))
+    page.keyboard.type("42")
+    press(page, "Enter")
+    press(page, "4")
+    assert labels(session) == ["42", "4"]
 
 
 def test_many_classes_are_found_by_typing_and_a_class_can_be_added(start, page):

@@ -137,7 +137,27 @@ def test_a_label_may_be_a_new_class_or_another_spelling(session):
     assert session.answers()["label"].tolist() == ["c1", "Other", "Other"]
 
 
-@pytest.mark.parametrize("given", [{}, {"label": " "}, {"label": "c0", "correct": True}])
+@pytest.mark.parametrize(
+    ("classes", "given", "stored"),
+    [("01", np.True_, "1"), ("01", 0.0, "0"), ("01", 3.0, "3"), (["false", "true"], 1, "true")],
+)
+def test_a_number_or_boolean_is_the_class_that_it_equals(store, classes, given, stored):
+    frame = pd.DataFrame({"pred_a": list(classes), "pred_b": list(classes)[::-1]})
+    session = store.create("s", read_stream(frame), "cams", shuffle=np.True_, seed=np.int64(1))
+    session.tell(session.ask(annotator=7), given)
+    assert session.answers()["label"].tolist() == [stored]
+    assert session.undo(7) == session.ask(7)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {},
+        {"label": "c0", "correct": True},
+        {"correct": "no"},
+        *({"label": label} for label in (" ", True, pd.NA, ["c0"], b"c0")),
+    ],
+)
 def test_an_unclear_answer_is_refused_and_the_query_stays(session, given):
     query = session.ask()
     with pytest.raises(InputError):

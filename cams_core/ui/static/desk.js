@@ -48,10 +48,12 @@ class Desk {
       if (before?.status.name !== view.status.name) this.autoplay = false;
       this.pending = null;
       document.activeElement?.blur(); // the session picker would keep the keys
+      // After a lost connection, Streamlit starts the page anew only if its last run was a fragment's.
+      this.trigger("action", { kind: "hello" });
     }
     if (view.done === this.pending) this.pending = null;
     if (view.stage === "finished" || view.notice?.kind === "error") this.autoplay = false;
-    const showing = JSON.stringify([view.status.name, view.stage, view.query, view.card?.round]);
+    const showing = JSON.stringify([view.status.name, view.stage, view.query, view.card?.round, view.summary]);
     const isNew = showing !== this.showing;
     this.showing = showing;
     this.draw(isNew);
@@ -143,10 +145,15 @@ class Desk {
     else if (stage === "query" && this.autoplay) later(1000 / this.speed, () => this.send({ kind: "autoplay", ...query }));
   }
 
-  giveUp() {
-    this.pending = null;
-    if (this.view.stage !== "query") return this.schedule();
-    this.say({ kind: "error", text: "The app has not replied, so that may not be saved. Press the key again." });
+  /** A server that is up and silent has lost this page. A reload resumes at the open query. */
+  async giveUp() {
+    const waitingFor = this.pending;
+    this.say({ kind: "error", text: "The app has not replied, so your last press may not be saved." });
+    const isUp = await fetch("/_stcore/health").then((reply) => reply.ok, () => false);
+    if (this.pending !== waitingFor) return;
+    if (isUp && this.warned === waitingFor) location.reload();
+    this.warned = waitingFor;
+    this.schedule();
   }
 
   step() {

@@ -1,10 +1,14 @@
 // The keyboard, and the box that finds a class by typing.
 
 const MATCHES_SHOWN = 8;
+const NEXT_DIGIT_MS = 900;
 
 function onKey(desk, event) {
   const { target, key } = event;
-  const typing = target.matches?.("input:not([type=checkbox]), textarea, select, [contenteditable]");
+  // The session picker keeps the focus after its list has closed.
+  const idlePicker = !desk.tabbed && target.matches?.("[role=combobox][aria-expanded=false]");
+  if (idlePicker) target.blur();
+  const typing = !idlePicker && target.matches?.("input:not([type=checkbox]), textarea, select, [contenteditable]");
   const undo = (event.ctrlKey || event.metaKey) && key.toLowerCase() === "z";
   if (typing || event.altKey || event.isComposing || ((event.ctrlKey || event.metaKey) && !undo)) return;
   // Someone who has tabbed to a control means these keys for that control.
@@ -22,14 +26,16 @@ function actionFor(desk, event) {
   const { view } = desk;
   if (key === "ArrowLeft") return () => desk.undo(event);
   if (key === " ") return () => desk.setPace(desk.pace === "play" ? "pause" : "play");
-  if (view.stage !== "query") return key === "ArrowRight" ? () => desk.step() : null;
+  if (view.stage !== "query") return key === "ArrowDown" ? () => desk.step() : null;
   if (key === "ArrowRight") return () => desk.answer({}, event);
+  const keyed = desk.asksRightWrong ? null : view.classes.find((each) => each.key === key);
+  const beginsAnother = view.classes.some((each) => !each.key && each.name.startsWith(key));
+  if (keyed && beginsAnother) return () => desk.finder.startWithDigit(key, keyed.name, event);
   const offered = choices(desk);
   const chosen = key === "Enter" ? offered.find((each) => each.predicted)
     : offered.find((each) => each.key === key.toUpperCase());
   if (chosen) return () => desk.answer(chosen.answer, event);
   if (desk.asksRightWrong) return null;
-  const keyed = view.classes.find((each) => each.key === key);
   if (keyed) return () => desk.answer({ label: keyed.name }, event);
   return /^\p{L}$/u.test(key) ? desk.finder.start : null;
 }
@@ -63,7 +69,16 @@ class Finder {
     this.found = [];
   }
 
+  /** "4" is a class's key, but may also begin "42". It answers if nothing follows it. */
+  startWithDigit(digit, name, event) {
+    if (!this.desk.accepts(event)) return;
+    this.input.value = digit;
+    this.start();
+    this.lone = setTimeout(() => this.input.value === digit && this.desk.answer({ label: name }, event), NEXT_DIGIT_MS);
+  }
+
   reset() {
+    clearTimeout(this.lone);
     this.input.value = "";
     this.input.blur();
   }
@@ -86,6 +101,8 @@ class Finder {
 
   onKey(event) {
     const { key } = event;
+    if (event.repeat && /^\d$/.test(key)) return event.preventDefault();
+    clearTimeout(this.lone);
     if (event.isComposing || !["Enter", "Escape", "ArrowDown", "ArrowUp"].includes(key)) return;
     event.preventDefault();
     const size = this.found.length;

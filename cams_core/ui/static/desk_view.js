@@ -1,7 +1,7 @@
 // Turns the server's view into elements. Users' text only ever becomes a text node.
 
 const ALL_AS_BUTTONS_UP_TO = 14;
-const SPARE_KEYS = [",", ".", "-", ";"]; // for voted classes that have no digit
+const SPARE_KEYS = [",", ".", ";"]; // for voted classes that have no digit
 const VOTERS_NAMED = 3;
 const TEXT_SIZES = [22, 17, 14];
 const SPEEDS = [1, 2, 5, 10];
@@ -188,7 +188,8 @@ function ending(desk) {
     el("ul", {}, summary.lines.map((line) => el("li", {}, line))),
     owner ? box("cams-answers",
       open("See the results and export", "results", "cams-predicted"), open("Check the answers", "history"),
-      open("Start another session", "new_session"), more, button("Label this many more", null, raise))
+      open("Start another session", "new_session"), more,
+      button(status.labels_used < status.budget ? "Add to the budget" : "Label this many more", null, raise))
       : el("p", {}, "Nothing is left for you to label here. Thank you."),
   ];
 }
