@@ -1,9 +1,6 @@
 import json
-import os
 import signal
-import subprocess
-import time
-from functools import partial
+from threading import Event, Thread
 
 import pandas as pd
 import pytest
@@ -11,7 +8,7 @@ import pytest
 from cams_core import read_stream, simulate
 from cams_core.lab import experiment
 from tests.lab.running import played
-from tests.serving import CAMS, free_port
+from tests.serving import free_port
 from tests.streams import make_frame, make_stream
 
 
@@ -70,18 +67,23 @@ def test_a_mistake_gives_one_message_and_stores_nothing(cams, store, file, words
     assert "no comparisons" in cams("compare", "--list").stdout
 
 
-def test_ctrl_c_keeps_the_finished_runs_and_prints_one_line(store, file):
-    grid = ["--strategy=cams", "--budget=10", "--repeats=20000", "--workers=2"]
-    command = [*CAMS, "compare", file, *grid]
+def test_ctrl_c_keeps_the_finished_runs_and_says_where(cams, store, file):
+    ended = Event()
+
+    def press_ctrl_c():
+        while not ended.wait(0.1):
+            if any(each.runs_done for each in experiment.listed(store.database)):
+                signal.raise_signal(signal.SIGINT)
+                return
+
     # A shell starts its background jobs, such as a test run, deaf to Ctrl-C.
-    hear = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    with subprocess.Popen(
-        command, stderr=subprocess.PIPE, text=True, process_group=0, preexec_fn=hear
-    ) as process:
-        while not any(each.runs_done for each in experiment.listed(store.database)):
-            assert process.poll() is None
-            time.sleep(0.2)
-        os.killpg(process.pid, signal.SIGINT)
-        said = process.stderr.read()
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    Thread(target=press_ctrl_c).start()
+    try:
+        grid = ["--strategy=cams", "--budget=10", "--repeats=20000"]
+        said = cams("compare", file, *grid, "--workers=1").stderr
+    finally:
+        ended.set()
+        signal.signal(signal.SIGINT, handler)
     assert said == "Error: Cancelled. For the runs that finished: cams compare --open 1\n"
     assert 0 < experiment.find(store.database, 1).runs_done < 20_000

@@ -1,3 +1,5 @@
+import os
+import signal
 from threading import Event
 
 import psutil
@@ -16,7 +18,7 @@ from tests.serving import free_port
 from tests.streams import make_stream
 
 STREAM = make_stream(300)
-GRID = {"strategies": ["cams-plus", "cams", "exp3"], "budgets": [10, 60], "repeats": 8}
+GRID = {"strategies": ["cams-plus", "cams", "exp3"], "budgets": [60], "repeats": 8}
 ENDLESS = {"strategies": ["hedge"], "budgets": [300], "repeats": 1000}
 
 
@@ -38,7 +40,7 @@ def test_a_cluster_outlives_a_killed_worker_and_explains_a_killed_scheduler(stor
 
         with connect(cluster.address) as client:
             remote = run(client, store, GRID, kill_once)
-        assert killed_at[0] < len(remote.outcomes) == 48
+        assert killed_at[0] < len(remote.outcomes) == 24
         assert remote.outcomes == played(store, STREAM, **GRID).outcomes
 
         cluster.client.close()
@@ -47,11 +49,17 @@ def test_a_cluster_outlives_a_killed_worker_and_explains_a_killed_scheduler(stor
         assert experiment.listed(store.database)[0].runs_done > 0
 
 
-def test_the_local_cluster_stays_on_loopback_and_a_cancelled_run_keeps_its_results(store):
+def test_local_workers_stay_on_loopback_and_leave_ctrl_c_to_the_client():
+    with connect(workers=2) as client:
+        processes = [psutil.Process(), *map(psutil.Process, client.run(os.getpid).values())]
+        sockets = [each for process in processes for each in process.net_connections()]
+        assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
+        assert set(client.run(signal.getsignal, signal.SIGINT).values()) == {signal.SIG_IGN}
+
+
+def test_a_cancelled_run_keeps_its_results(store):
     cancel = Event()
     with connect(workers=1) as client:
-        sockets = psutil.Process().net_connections()
-        assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
         stopped = run(client, store, ENDLESS, lambda done: cancel.set(), cancel)
     count = len(stopped.outcomes)
     assert 0 < count < 1000

@@ -26,7 +26,9 @@ def test_a_comparison_survives_a_refresh_is_cancelled_and_downloads(store, serve
     page.get_by_text("New comparison").click()
     page.get_by_text("An upload").click()
     page.locator("input[type=file]").set_input_files(upload)
-    page.get_by_role("textbox", name="Budgets").fill("20")
+    for strategy in ("cams-plus", "model-picker", "random", "majority"):
+        page.get_by_role("button", name=f"Remove {strategy}").click()
+    page.get_by_role("textbox", name="Budgets").fill("10, 20, 30, 40, 50")
     page.get_by_role("spinbutton", name="Repeats").fill("1000")
     page.get_by_text("Run on a Dask cluster").click()
     address = page.get_by_role("textbox", name="Scheduler address")

@@ -109,7 +109,7 @@ def test_a_vacuous_bound_is_named_and_not_drawn(store):
     assert drawn[-1] == pytest.approx(2 * math.sqrt(150 * 3 * math.log(3)))
 
 
-@pytest.mark.filterwarnings("ignore:The models")
+@pytest.mark.filterwarnings("ignore:.*no class in common")
 def test_rho_is_the_least_doubt_on_a_disputed_item():
     votes = {"pred_a": ["x"], "pred_b": ["x"], "pred_c": ["x"], "pred_d": ["y"], "label": ["x"]}
     subject, plan = experiment.design(read_stream(pd.DataFrame(votes)), Plan("bounds"))
