@@ -13,12 +13,14 @@ import pandas as pd
 from cams_core.errors import InputError
 from cams_core.models import hub
 from cams_core.models.inputs import Inputs
+from cams_core.reading.headers import sounds_like_text
 from cams_core.reading.names import SHOWN, has_role, listed, name_key
 
 _LISTS = {"texts": "text", "images": "image", "clips": "audio"}
 _FRAMES = ("frame", "df")
 _ROWS = ("items", "rows", "records")
 _BATCHES = ("batch", "inputs", "xs", "X", "sentences", "docs", "documents", "prompts", "examples")
+_TELLING = (*SHOWN, "item", "row", *_LISTS, *_ROWS, *_FRAMES)
 _MISFIT = re.compile(
     r"(string|list) indices must be|'(str|list|Item|DataFrame)' object has no attr"
 )
@@ -34,7 +36,7 @@ class Caller:
 def caller_of(model: Any, inputs: Inputs, title: str, scored: bool) -> Caller:
     """With `scored`, an estimator that has probabilities gives its confidence too."""
     owner = getattr(model, "__self__", None)
-    if hasattr(owner, "fit") and getattr(model, "__name__", "") == "predict":
+    if hasattr(owner, "fit") and getattr(model, "__name__", "") in ("predict", "predict_proba"):
         model = owner
     if kind := hub.kind_taken(model):
         inputs.require(kind, title)
@@ -43,6 +45,8 @@ def caller_of(model: Any, inputs: Inputs, title: str, scored: bool) -> Caller:
         what = "a class. Give an instance" if inspect.isclass(model) else "async. Give a plain def"
         raise InputError(f"The {title} is {what}.")
     if hasattr(model, "predict"):
+        if not hasattr(model, "fit") and _first_parameter(model.predict) in _TELLING:
+            return _of_function(model.predict, inputs, title)
         return _of_estimator(model, inputs, title, scored and _gives_probabilities(model))
     if callable(model):
         return _of_function(model, inputs, title)
@@ -53,10 +57,7 @@ def caller_of(model: Any, inputs: Inputs, title: str, scored: bool) -> Caller:
 
 def _of_function(function: Callable[[Any], Any], inputs: Inputs, title: str) -> Caller:
     """The name of its first parameter says what it wants, or at least what to offer first."""
-    try:
-        wants = next(iter(inspect.signature(function).parameters), "")
-    except (TypeError, ValueError):  # some builtins have no signature
-        wants = ""
+    wants = _first_parameter(function)
     if wants in SHOWN or wants in _LISTS:
         inputs.require(_LISTS.get(wants, wants), title)
     kind = wants if wants in SHOWN else _LISTS.get(wants, inputs.kind)
@@ -85,10 +86,24 @@ def _of_function(function: Callable[[Any], Any], inputs: Inputs, title: str) -> 
         return _first_that_fits([*contents, dicts, frame])
     if wants in ("item", "row"):
         return _first_that_fits([item, *content])
-    if not kind and wants in inputs.frame and inputs.frame[wants].dtype == "str":
-        cell = Caller(lambda rows: [function(inputs.item(rows[0])[wants] or "")], 1, f"its {wants}")
+    if not kind and (column := _text_column(inputs.frame, wants)):
+        cell = Caller(
+            lambda rows: [function(inputs.item(rows[0])[column] or "")], 1, f"its {column}"
+        )
         return _first_that_fits([cell, item])
     return _first_that_fits([*content, item])
+
+
+def _first_parameter(function: Callable[..., Any]) -> str:
+    try:
+        return next(iter(inspect.signature(function).parameters), "")
+    except (TypeError, ValueError):  # some builtins have no signature
+        return ""
+
+
+def _text_column(frame: pd.DataFrame, wanted: str) -> str | None:
+    texts = [name for name in frame if frame[name].dtype == "str"]
+    return wanted if wanted in texts else next(filter(sounds_like_text, texts), None)
 
 
 def _first_that_fits(offers: list[Caller]) -> Caller:

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from cams_core.errors import InputError
-from cams_core.reading.names import MEDIA, SHOWN, listed
+from cams_core.reading.names import MEDIA, SHOWN, listed, name_key
 
 Media = Mapping[str, Callable[[], bytes]]
 
@@ -23,6 +23,10 @@ class Item(dict[str, Any]):
 class Inputs:
     def __init__(self, frame: pd.DataFrame, media: Media) -> None:
         self.frame = frame.drop(columns=["label", "source_label"], errors="ignore")
+        # A model may know the text by the name that it had before it was mapped.
+        for name, header in frame.attrs.get("headers", {}).items():
+            if name_key(header) != name and header not in frame:
+                self.frame[header] = frame[name]
         table = pa.Table.from_pandas(self.frame, preserve_index=False)
         self._columns = dict(zip(table.column_names, table.columns, strict=True))
         self._media = media

@@ -19,6 +19,7 @@ from cams_core.models.loading import load_model
 from cams_core.models.running import apply_models, title_of
 from cams_core.reading import embedded
 from cams_core.reading.classes import listed_classes
+from cams_core.reading.preview import ENOUGH
 from cams_core.reading.read import Items, read_items
 
 
@@ -70,6 +71,11 @@ def predict(
         raise InputError(" ".join([*frame.attrs["warnings"], f"{out} was not written."]))
     for message in frame.attrs.pop("warnings"):
         warn(message)
+    for name in loaded["model"]:
+        answers = frame[f"pred_{name.strip()}"].value_counts()
+        if len(answers) == 1 and answers.sum() >= ENOUGH:
+            warn(f"The model {name!r} always says {answers.index[0]!r}. Check what it is given.")
+    frame.attrs.clear()  # Parquet would store them
     _write(frame, items, out, format)
     if not any(tally.failed for tally in tallies.values()):
         path.unlink(missing_ok=True)

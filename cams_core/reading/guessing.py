@@ -5,17 +5,20 @@ import shlex
 from collections import Counter
 from collections.abc import Sequence
 
+from cams_core.reading.headers import (
+    is_plain_truth,
+    sounds_like_id,
+    sounds_like_text,
+    sounds_like_truth,
+    words,
+)
 from cams_core.reading.joining import is_unique
 from cams_core.reading.media import media_kind
 from cams_core.reading.names import class_key, has_role, is_prediction, name_key, standard_name
 from cams_core.reading.table import TEXT, Column, Named, as_texts
-from cams_core.reading.truth import is_plain_truth, sounds_like_id, sounds_like_truth, words
 
 SAMPLE = 500
 _OUTPUT = re.compile(r"""\[*\{['"](label|score)['"]:""")  # as a pipeline returns it
-_TEXT = re.compile(
-    r"(.* )?(text|sentence|review|question|prompt|content|message|comment|tweet|body|utterance)"
-)
 _MODEL = re.compile(r"model( name| id| version)?|system|classifier|llm")
 _ANSWER = "answer|prediction|predicted|preds?|output|response|label|class|guess"
 _SCORE = "confidence|conf|score|probability|prob"
@@ -62,7 +65,7 @@ def guess_roles(columns: Sequence[Column], alone: bool = True) -> dict[str, str]
     for column in [c for c in free if all(map(_OUTPUT.match, samples[c.header]))]:
         give(f"pred_{_without(_ANSWER, column.header) or column.header.strip()}", [column])
     prose = [c for c in free if c.cells.type == TEXT and _is_prose(samples[c.header])]
-    give("text", named_like(_TEXT) or prose)
+    give("text", [c for c in free if sounds_like_text(c.header)] or prose)
     keys = {header: Counter(map(class_key, sample)) for header, sample in samples.items()}
     voters = [c for c in columns if standard_name(c.header).startswith(("pred_", "prediction"))]
     truths = [column for column in free if sounds_like_truth(column.header)]

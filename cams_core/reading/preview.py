@@ -103,7 +103,7 @@ def model_warnings(stream: Stream) -> list[str]:
                 "Give its classes, or its probability of each class as prob_MODEL__CLASS."
             )
         elif index in apart:
-            rest = f"model {quoted(models[others[0]])}" if len(others) == 1 else "other models"
+            rest = f"models {quoted(models[others[0]])}" if len(others) == 1 else "other models"
             warnings.append(
                 f"The {rest} and {quoted(model)} have no "
                 f"class in common: {quoted(model)} says {listed(own, 4)}, not {listed(usual, 4)}. "

@@ -17,9 +17,10 @@ from cams_core.reading.files import find_files
 from cams_core.reading.formats import parts_of
 from cams_core.reading.formats.how import How
 from cams_core.reading.formats.parquet import table_of_frame
+from cams_core.reading.headers import sounds_like_id, sounds_like_truth
 from cams_core.reading.joining import check_ids
 from cams_core.reading.media import Reader, find_media
-from cams_core.reading.names import class_key, class_name, has_role, listed, quoted
+from cams_core.reading.names import SHOWN, class_key, class_name, has_role, listed, quoted
 from cams_core.reading.numbers import context_numbers
 from cams_core.reading.pipelines import unpack_outputs
 from cams_core.reading.preview import model_warnings
@@ -34,7 +35,6 @@ from cams_core.reading.roles import (
 from cams_core.reading.shapes import widen
 from cams_core.reading.sources import Loaded, Progress, Source, load
 from cams_core.reading.table import TEXT, Named, row_count, take_rows
-from cams_core.reading.truth import sounds_like_id, sounds_like_truth
 from cams_core.stream import Stream
 
 
@@ -166,7 +166,9 @@ def _frame(named: Named) -> pd.DataFrame:
             values = context_numbers(column, [])
             if values is not None:
                 arrays[name] = values if (values % 1).any() else values.astype(np.int64)
-    return pa.table(arrays).to_pandas()
+    frame: pd.DataFrame = pa.table(arrays).to_pandas()
+    frame.attrs["headers"] = {name: named[name].header for name in SHOWN if name in named}
+    return frame
 
 
 def read_items(

@@ -6,21 +6,21 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 import numpy as np
-import pyarrow.compute as pc
+import pyarrow as pa
 
 from cams_core.errors import InputError
 from cams_core.reading import limits
+from cams_core.reading.headers import is_plain_truth, sounds_like_id, words
 from cams_core.reading.joining import is_unique, join
 from cams_core.reading.names import RESERVED, SHOWN, has_role, is_prediction, name_key
-from cams_core.reading.numbers import parse_numbers
+from cams_core.reading.numbers import context_numbers, parse_numbers
 from cams_core.reading.pipelines import unpack_outputs
 from cams_core.reading.roles import has_predictions
-from cams_core.reading.table import Column, Named, row_count, take_rows
-from cams_core.reading.truth import is_plain_truth, sounds_like_id, words
+from cams_core.reading.stray_rows import without_headers, without_total
+from cams_core.reading.table import Named, row_count, take_rows
 
 CONFIDENCE = ("confidence", "conf", "score", "probability")
 _ANSWER = re.compile(r"(y )?(preds?|predictions?|predicted)( label| class)?")
-_TOTAL = re.compile(r"(grand |sub)?(totals?|sum|average|mean)\W*", re.IGNORECASE)
 
 
 def is_long(named: Named) -> bool:
@@ -29,7 +29,7 @@ def is_long(named: Named) -> bool:
 
 def widen(files: Sequence[tuple[str, Named]], notes: list[str]) -> Named:
     """`files` pairs each table with its file's path, less the suffix."""
-    tables = [_without_total(_without_headers(named), notes) for _, named in files]
+    tables = [without_total(without_headers(named), notes) for _, named in files]
     stems = _model_names([path for path, _ in files])
     by_file = len(tables) > 1
     tables = [_with_prediction(named, by_file) for named in tables]
@@ -77,16 +77,27 @@ def _renamed(named: Named, names: dict[str, str]) -> Named:
 
 def _with_ids(tables: list[Named], notes: list[str]) -> list[Named]:
     """Rows must be matched, and their ids are under a name such as `item_id`."""
-    names = [
-        name
-        for name in tables[0]
-        if sounds_like_id(name)
-        and all(name in t and (is_long(t) or is_unique(t[name])) for t in tables)
-    ]
-    if len(names) != 1 or any("id" in named for named in tables):
+    if any("id" in named for named in tables):
+        return tables
+    names = [name for name in tables[0] if sounds_like_id(name) and _identifies(name, tables)]
+    if len(names) != 1:
         return tables
     notes.append(f"{tables[0][names[0]].title} was taken as the id. If it is not, name one (--id).")
     return [_renamed(named, {names[0]: "id"}) for named in tables]
+
+
+def _identifies(name: str, tables: list[Named]) -> bool:
+    """Unlike a `user_id`, which items share, or a `request_id`, which no two rows do."""
+    for named in tables:
+        if name not in named:
+            return False
+        if not is_long(named) and not is_unique(named[name]):
+            return False
+        shown = (len(named[kind].distinct[0]) for kind in SHOWN if kind in named)
+        if any(count > len(named[name].distinct[0]) for count in shown):
+            return False
+    ids = pa.concat_arrays([named[name].text() for named in tables])
+    return len(ids.unique()) < len(ids)
 
 
 def _with_prediction(named: Named, by_file: bool) -> Named:
@@ -143,8 +154,8 @@ def _of_model(model: str, named: Named) -> Named:
 
 def _shares(named: Named) -> list[str]:
     """A column per class, as `predict_proba` gives them: fractions that sum to 1 in each row."""
-    parsed = {name: parse_numbers(c) for name, c in named.items() if not has_role(name)}
-    shares = {n: p.values for n, p in parsed.items() if ((p.values >= 0) & (p.values <= 1)).all()}
+    parsed = {name: context_numbers(c, []) for name, c in named.items() if not has_role(name)}
+    shares = {n: v for n, v in parsed.items() if v is not None and ((v >= 0) & (v <= 1)).all()}
     fractions = any((values % 1).any() for values in shares.values())
     return list(shares) if fractions and np.allclose(sum(shares.values()), 1, atol=0.02) else []
 
@@ -177,38 +188,3 @@ def _from_long(named: Named, notes: list[str]) -> Named:
     # The first row of each item leads, so that the items keep the file's order.
     firsts = np.unique(named[key].distinct[1], return_index=True)[1]
     return join([take_rows({key: named[key]}, firsts), *tables], notes, key)
-
-
-def _without_headers(named: Named) -> Named:
-    """Files that were joined end to end repeat their header."""
-    voted = next((c for name, c in named.items() if name.startswith(("pred_", "prediction"))), None)
-    if voted is None or voted.header not in voted.distinct[0]:
-        return named
-    same = (pc.equal(c.text(), c.header).fill_null(False) for c in named.values() if c.header)
-    again = np.mean([np.asarray(cells) for cells in same], axis=0) > 0.5  # a BOM may spoil one
-    return take_rows(named, np.flatnonzero(~again))
-
-
-def _without_total(named: Named, notes: list[str]) -> Named:
-    """Leaves out a last row that begins with `Total`."""
-    last = row_count(named) - 1
-    if last < 1:
-        return named
-    cells = {name: str(c.stored[last]) for name, c in named.items() if c.stored[last].is_valid}
-    voted = [name for name in named if is_prediction(name) or name == "prediction"]
-    first = next(iter(cells), None)
-    if not voted or first is None or first in voted or not _TOTAL.fullmatch(cells[first].strip()):
-        return named
-    answers = [name for name in voted if name in cells and not name.startswith("prob_")]
-    # An item may well be the word `total`; but not among numbered items, nor with sums as classes.
-    numbered = first == "id" and str(named["id"].stored[last - 1]).isdigit()
-    summed = any(cells[name][0].isdigit() and _is_new(named[name], last) for name in answers)
-    if answers and not (numbered or summed):
-        return named
-    notes.append(f"{named[first].places.at(last)} is a row of totals, and is left out.")
-    return take_rows(named, np.arange(last))
-
-
-def _is_new(column: Column, row: int) -> bool:
-    indices = column.distinct[1]
-    return bool((indices[:row] != indices[row]).all())

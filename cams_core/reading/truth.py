@@ -1,50 +1,19 @@
 """Notices a context column that gives the answer away."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
 
+from cams_core.reading.headers import MAYBE_TRUTH, TRUTH, VERDICT, words
 from cams_core.reading.names import class_key
 from cams_core.reading.table import Column
 from cams_core.strategies.arrays import NONE, Codes
 
-_TRUTH = re.compile(
-    r"(.* )?(gold|golden|truth|groundtruth|gt|oracle|labels?|y true|ytrue|y test|y val)( .*)?"
-    r"|(true|correct|actual|human|expected|reference) (class|answer|category|value|y|sentiment)"
-)
-# These also name honest context, such as the target of an opinion.
-_MAYBE_TRUTH = re.compile(
-    r"(targets?|class|answers?)( (id|index|idx|key|name|text))?"
-    r"|y|actual|true|expected|reference|outcome"
-)
-# Whether a model was right tells the truth as well.
-_VERDICT = re.compile(r"(.* )?(in)?correct( .*)?")
-_ID = re.compile(r"(.* )?(id|uid|uuid|guid|idx)|key|index")
-_OWNERS = ("human", "correct", "manual", "known", "test", "val", "dev", "train", "my", "item")
 _FLAGS = ("yes", "no", "true", "false", "y", "n")
 SAMPLE = 2_000
 MOST_MODELS = 8
 WEAK, STRONG, NEARLY_EQUAL = 0.2, 0.6, 0.95  # Cramér's V
 ENOUGH = 20  # rows, before a match says more than chance
-
-
-def words(name: str) -> str:
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))
-
-
-def sounds_like_id(name: str) -> bool:
-    return bool(_ID.fullmatch(words(name))) and not sounds_like_truth(name)
-
-
-def sounds_like_truth(name: str) -> bool:
-    return bool(_TRUTH.fullmatch(words(name)) or _MAYBE_TRUTH.fullmatch(words(name)))
-
-
-def is_plain_truth(name: str) -> bool:
-    """`gold` and `gold_label`, but not `bert_label`."""
-    rest = re.sub(r"\blabels?\b", "", words(name)).strip()
-    return sounds_like_truth(name) and (not rest or rest in _OWNERS or sounds_like_truth(rest))
 
 
 class Suspicion(NamedTuple):
@@ -66,7 +35,7 @@ def gives_truth_away(
     holds_classes = (codes != NONE).mean() >= 0.8
     if not holds_classes and len(set(keys)) > max(2 * len(classes), len(classes) + 5):
         return None
-    if _VERDICT.fullmatch(words(name)) and len(texts) <= 2:
+    if VERDICT.fullmatch(words(name)) and len(texts) <= 2:
         return Suspicion("by its name")
     # The labels show what the truth looks like. Without enough of them, the models hint at it.
     enough = max(ENOUGH, 4 * len(texts))
@@ -74,8 +43,8 @@ def gives_truth_away(
     labeled = (labels != NONE).sum() >= enough
     answers = [labels] if labeled else [each[rows] for each in votes[:MOST_MODELS]]
     tie = max(_association(indices, each) for each in answers)
-    if _TRUTH.fullmatch(words(name)) or (
-        _MAYBE_TRUTH.fullmatch(words(name)) and (holds_classes or len(texts) <= len(classes))
+    if TRUTH.fullmatch(words(name)) or (
+        MAYBE_TRUTH.fullmatch(words(name)) and (holds_classes or len(texts) <= len(classes))
     ):
         # `record_label` or `target` may have nothing to do with the classes.
         telling = len(rows) >= enough and (labeled or _association(*answers[:2]) > STRONG / 2)

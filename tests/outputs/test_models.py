@@ -1,4 +1,5 @@
 import enum
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -58,6 +59,7 @@ def test_estimators_get_what_they_were_fitted_on():
         lambda batch: [mood(text) for text in batch],
         lambda batch: batch["text"].map(mood),
         lambda items: [mood(item["text"]) for item in items],
+        SimpleNamespace(predict=mood),
         lambda df: pd.DataFrame({"label": df["text"].map(mood), "score": 0.5}),
     ],
 )
@@ -68,6 +70,10 @@ def test_a_function_gets_what_its_parameter_names(model):
 def test_items_whose_text_has_another_name():
     items = ITEMS[["id", "text"]].rename(columns={"text": "review"})
     assert apply_models(items, {"m": lambda review: mood(review)})["pred_m"].tolist() == TRUTH
+    assert apply_models(items, {"m": lambda x: mood(x)})["pred_m"].tolist() == TRUTH
+    models = {"old": lambda row: mood(row["review"]), "new": mood}
+    frame = read_stream(items, columns={"review": "text"}, models=models).to_frame()
+    assert frame["pred_old"].tolist() == frame["pred_new"].tolist() == TRUTH
     words = make_pipeline(CountVectorizer(), LogisticRegression()).fit(ITEMS["text"], TRUTH)
     with pytest.raises(InputError, match="needs the column 'text'"):
         apply_models(items, {"m": words})

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from cams_core import read_stream
+from cams_core.reading import read_items
 from cams_core.reading.names import class_key
 from tests.reading.samples import CLEAN, INPUTS, cells, quiet, read, refusal, upload, warning
 
@@ -161,6 +162,13 @@ def test_a_long_table_with_its_id_under_another_name():
     assert cells(read("doc_id,model,prediction\n07,a,x\n07,b,y\n"))["id"] == ["07"]
 
 
+@pytest.mark.parametrize("others", ["uuuu", "abcd"])
+def test_the_id_of_a_user_or_a_request_is_not_the_item_s(others):
+    rows = map(",".join, zip(others, "ppqq", "abab", "xyyy", strict=True))
+    stream = read("other_id,text,model,prediction\n" + "\n".join(rows))
+    assert (cells(stream)["text"], cells(stream)["pred_a"]) == (["p", "q"], ["x", "y"])
+
+
 def test_a_file_per_model_with_a_column_per_class():
     a, b = "id,cat,dog\n1,.9,.1\n2,.2,.8\n", "id,cat,dog\n1,.4,.6\n2,.3,.7\n"
     read = cells(read_stream(files(a__csv=a, b__csv=b)))
@@ -186,3 +194,10 @@ def test_an_index_of_names_is_the_id():
 @pytest.mark.parametrize("name", ["clean.xls", "clean.ods"])
 def test_older_and_open_workbooks(name):
     assert cells(read_stream(INPUTS / name)) == CLEAN
+
+
+@pytest.mark.parametrize("header", ["text", "Review"])
+def test_a_lone_column_of_texts_has_no_separator(header):
+    items = read_items(upload(f'{header}\nGood; really\nBad; no\n"So, so"\nWell, well\n'))
+    assert items.frame[header].tolist() == ["Good; really", "Bad; no", "So, so", "Well, well"]
+    assert read(f"{header}\nid;pred_a;pred_b\n1;x;y\n").models == ["a", "b"]

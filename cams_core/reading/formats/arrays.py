@@ -12,8 +12,8 @@ from cams_core.errors import InputError
 from cams_core.reading import limits
 from cams_core.reading.files import File, unreadable
 from cams_core.reading.formats.how import How
+from cams_core.reading.headers import is_plain_truth
 from cams_core.reading.table import Places, Table, column_of_array
-from cams_core.reading.truth import is_plain_truth
 from cams_core.strategies.arrays import softmax
 
 

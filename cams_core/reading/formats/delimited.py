@@ -20,9 +20,10 @@ import pyarrow.csv as arrow_csv
 from cams_core.errors import InputError
 from cams_core.reading import limits
 from cams_core.reading.files import File
-from cams_core.reading.formats.header import HEAD_ROWS, find_header
+from cams_core.reading.formats.header import HEAD_ROWS, find_header, is_standard
 from cams_core.reading.formats.how import How
 from cams_core.reading.formats.text import Text, open_text
+from cams_core.reading.headers import sounds_like_text
 from cams_core.reading.names import ESCAPED, is_export, standard_name
 from cams_core.reading.table import ENCODED, TEXT, Column, Places, Table, column_of_values, whole
 
@@ -30,6 +31,7 @@ from cams_core.reading.table import ENCODED, TEXT, Column, Places, Table, column
 BLOCK, BLOCK_PER_COLUMN, LARGEST_BLOCK = 2**20, 2**15, 2**25
 SNIFFED = 2**13
 SEPARATORS = [",", ";", "\t", "|"]
+NO_SEPARATOR = "\x1f"
 # An export puts an apostrophe before what a spreadsheet would run as a formula.
 GUARDED = r"^'('*[=+\-@\t\r])"
 
@@ -77,6 +79,10 @@ def _read_header(head: list[str], text: Text) -> tuple[Dialect, int]:
     sample = re.sub(r'"[^"]*"?|\0', "x", "".join(head))[:SNIFFED]
     sniffed = clevercsv.Detector().detect(sample, delimiters=SEPARATORS)
     separator = (sniffed and sniffed.delimiter) or ","
+    if head and sounds_like_text(head[0]) and head[0].strip('"\r\n').isalpha():
+        # A lone column of texts, unless this is a title above a table.
+        rows_below = (line.rstrip().split(separator) for line in head[1:])
+        separator = separator if any(map(is_standard, rows_below)) else NO_SEPARATOR
     reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
     try:
         rows = [(row, reader.line_num) for row in reader]
