@@ -14,10 +14,17 @@ from cams_core.cli.options import db_option
     help="Which items to write.  [default: all; labeled for .json]",
 )
 @click.option("--weights", is_flag=True, help="Write each round's expert weights instead.")
+@click.option("--router", is_flag=True, help="Write the router instead, for `cams route`.")
 @click.option("--force", is_flag=True, help="Replace OUT even if it is not an earlier export.")
 @db_option
 def command(
-    name: str, out: Path, rows: str | None, weights: bool, force: bool, db: Path | None
+    name: str,
+    out: Path,
+    rows: str | None,
+    weights: bool,
+    router: bool,
+    force: bool,
+    db: Path | None,
 ) -> None:
     """Write a session's items with their predictions and labels.
 
@@ -26,6 +33,14 @@ def command(
     """
     from cams_core import Store
     from cams_core.export import export
+    from cams_core.export.sessions import export_router
 
-    written = export(Store(db).open(name), out, rows=rows, weights=weights, force=force)
+    session = Store(db).open(name)
+    if router:
+        if rows or weights:
+            raise click.UsageError("--router goes with neither --rows nor --weights.")
+        export_router(session, out, force)
+        click.echo(f"Wrote the router to {out}")
+        return
+    written = export(session, out, rows=rows, weights=weights, force=force)
     click.echo(f"Wrote {written:,} {'rounds' if weights else 'items'} to {out}")

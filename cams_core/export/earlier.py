@@ -8,7 +8,9 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from cams_core.errors import InputError
 from cams_core.export.bundle import TABLE
+from cams_core.router import Router
 
 _HEAD = 2**22  # bytes that hold the header or first record
 _MARKS = [("final_prediction", "query_probability"), ("round", "item_id", "weight_")]
@@ -23,6 +25,14 @@ def is_earlier_export(path: Path, format: str) -> bool:
     # JSON of no rows names no columns, and holds nothing to lose.
     empty = format.startswith("json") and not header.strip("[]\n")
     return empty or any(all(mark in header for mark in marks) for marks in _MARKS)
+
+
+def is_router(path: Path) -> bool:
+    try:
+        Router.load(path)
+    except InputError:
+        return False
+    return True
 
 
 def _header(path: Path, format: str) -> str:

@@ -1,6 +1,8 @@
 """Writes a session in each format, for the command line and the download buttons alike."""
 
 import io
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import IO
 
@@ -9,10 +11,11 @@ import numpy as np
 from cams_core.errors import InputError
 from cams_core.export import excel, tables
 from cams_core.export.bundle import write_bundle
-from cams_core.export.earlier import is_earlier_export
+from cams_core.export.earlier import is_earlier_export, is_router
 from cams_core.export.files import checked_target, replacing
 from cams_core.export.label_studio import tasks
 from cams_core.export.results import Results, weight_parts
+from cams_core.router import Router
 from cams_core.session.session import Session
 
 FORMATS = (*tables.FORMATS, "zip")
@@ -26,16 +29,27 @@ def export_to_path(
         raise InputError(f"The rows to export are 'all' or 'labeled', not {rows!r}.")
     if weights and rows == "labeled":
         raise InputError("The weights are written for every round. Leave out --rows.")
+    _require_replaceable(path, force, partial(is_earlier_export, format=format))
+    with replacing(path) as file:
+        return _write(session, file, format, rows, weights)
+
+
+def export_router(session: Session, path: Path, force: bool) -> None:
+    if path.suffix.lower() != ".json":
+        raise InputError(f"A router is a JSON file, and {path} is not named so. End it with .json.")
+    _require_replaceable(path, force, is_router)
+    with replacing(path) as file:
+        file.write(Router.fit(session.evidence()).to_json().encode())
+
+
+def _require_replaceable(path: str | Path, force: bool, is_ours: Callable[[Path], bool]) -> None:
     target = checked_target(path)
     # A session does not know the file that it was made from, so any other file might be that one.
-    occupied = target.exists() and target.stat().st_size > 0
-    if occupied and not force and not is_earlier_export(target, format):
+    if target.exists() and target.stat().st_size and not force and not is_ours(target):
         raise InputError(
             f"{path} exists and is not an earlier export, so it may be your input. "
             "Name another file, or replace it with --force."
         )
-    with replacing(path) as file:
-        return _write(session, file, format, rows, weights)
 
 
 def export_to_bytes(

@@ -201,3 +201,14 @@ def test_a_text_too_long_for_excel_is_named_by_its_id(store, cams, tmp_path):
     refused = cams("export", "s", tmp_path / "out.xlsx")
     assert refused.exit_code == 1 and "'text' of item 'i3'" in refused.stderr
     assert not list(tmp_path.glob("*.xlsx")) and not list(tmp_path.glob(".*"))
+
+
+def test_the_router_is_exported_and_replaces_only_a_router(cams, store, exported, tmp_path):
+    stream, out = make_stream(60), tmp_path / "router.json"
+    session = store.create("s", stream, "cams", 5)
+    answer(session, truth_of(stream))
+    assert [cams("export", "s", out, "--router").exit_code for _ in range(2)] == [0, 0]
+    routed = Router.load(out).predict(stream)
+    assert routed["prediction"].tolist() == exported(session)["final_prediction"].tolist()
+    out.write_text('[{"id": 1}]')
+    assert "may be your input" in cams("export", "s", out, "--router").stderr
