@@ -4,7 +4,7 @@ import os
 import threading
 import webbrowser
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -79,5 +79,6 @@ async def _lifespan(app: st.App) -> AsyncIterator[None]:
         name = Site(st.get_option("server.address") or _EVERY_ADDRESS).own_name
         url = f"{scheme}://{name}:{st.get_option('server.port')}"
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
-    with store.database.held_open():
+    # Once its last connection closes, SQLite needs room on the disk even to read the store.
+    with closing(store.database.connect()), store.database.held_open():
         yield
