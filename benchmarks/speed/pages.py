@@ -19,7 +19,7 @@ PAGES = {
     "": ".cams-charts section:last-child .js-plotly-plot",
     "results": ".js-plotly-plot",
     "history": "[data-testid=stSelectbox]",
-    "inspect": ".js-plotly-plot",
+    "inspect": "[data-testid=stDataFrame]",
     "team": "textarea",
     "sessions": "[data-testid=stProgress]",
 }
