@@ -96,7 +96,7 @@ def _play_terms(pool: Pool, item: Codes, code: Codes) -> list[Term]:
         return []
     followed = (code == pool.prediction[item]) & pool.foreseen[item]
     sureness = -logit(np.clip(pool.risk, 0.02, 0.9))[item]
-    return [(followed, 0, 0.7), (followed * (sureness - 1), 0, 0.3)]
+    return [(followed, 0.4, 1.3), (followed * (sureness - 1), 0.4, 0.7)]
 
 
 def _places(pool: Pool) -> Iterator[tuple[Codes, float]]:

@@ -16,10 +16,10 @@ from cams_core.strategies.arrays import NONE, Codes, Flags, Floats
 
 _MOST_SCORED = 2_000  # undrawn rounds; each then stands for its neighbours
 _RISK_KNOTS = np.array([-4.0, -2.5, -1.0, 0.5, 2.0])  # in log odds
-_RARITY_KNOTS = np.array([-2.0, 0.0, 2.0, 4.0, 6.0])  # log of a chance over the usual chance
+_EAGERNESS_KNOTS = np.array([-2.0, 0.0, 2.0, 4.0, 6.0])  # log of a chance over the usual chance
 _TIME_KNOTS = np.linspace(0, 1, 7)
-# Prior standard deviations, in log odds: the level, the slope on risk, and each kind of knot.
-_SPREAD = np.repeat([1.1, 0.45, 0.75, 0.55, 0.5], [1, 1, 5, 5, 7])
+# Prior standard deviations, in log odds: the level, the two slopes, and each kind of knot.
+_SPREAD = np.repeat([1.0, 0.35, 0.5, 0.65, 0.4, 0.5], [1, 1, 1, 5, 5, 7])
 
 
 @dataclass(frozen=True)
@@ -111,10 +111,12 @@ def _spread_evenly(count: int) -> Codes:
 def _features(ledger: Ledger, positions: Codes) -> tuple[Floats, Floats]:
     odds = logit(np.clip(ledger.risk[positions].astype(float), 0.02, 0.88))
     chance = np.log(np.clip(ledger.chance[positions], 1e-12, 1))
+    eagerness = chance - np.median(chance)
     time = positions / max(positions.max(), 1)
-    knots = (odds, _RISK_KNOTS), (chance - np.median(chance), _RARITY_KNOTS), (time, _TIME_KNOTS)
+    knots = (odds, _RISK_KNOTS), (eagerness, _EAGERNESS_KNOTS), (time, _TIME_KNOTS)
     hats = (_hats(values, at) for values, at in knots)
-    return np.column_stack([np.ones(len(odds)), odds + 1, *hats]) * _SPREAD, 0.8 * odds - 0.2
+    slopes = odds + 1, np.clip(eagerness, 0, 4)
+    return np.column_stack([np.ones(len(odds)), *slopes, *hats]) * _SPREAD, 0.9 * odds - 0.1
 
 
 def _hats(values: Floats, knots: Floats) -> Floats:

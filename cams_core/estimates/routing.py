@@ -34,7 +34,8 @@ class Trim:
 def gains(pool: Pool, truths: Truths, best: int) -> Gains:
     """Every item of the pool must have been played."""
     votes = pool.items.votes
-    played, single = truths.accuracy(np.column_stack([pool.prediction, votes[:, best]])).T
+    # The strategy may have found patterns that the truths lack, so these draws are widened twice.
+    played, single = widen(truths.accuracy(np.column_stack([pool.prediction, votes[:, best]]))).T
     voters = count_voters(votes)
     on_top = (votes != NONE) & (voters == voters.max(axis=1, keepdims=True))
     # A tie is broken at random, so each model on top carries an equal part of the item.
@@ -45,7 +46,7 @@ def gains(pool: Pool, truths: Truths, best: int) -> Gains:
     ]
     ahead = float((played > single).mean())
     return Gains(
-        Interval.of(played - single), Interval.of(played - widen(np.array(majority))), ahead
+        Interval.of(played - single), Interval.of(played - widen(widen(np.array(majority)))), ahead
     )
 
 
