@@ -90,7 +90,7 @@ def worth_routing(verdict: Verdict) -> Answer:
         return Answer(question, "Too early to say", [need], details)
     over_best, over_majority = gains.over_best, gains.over_majority
     if over_best.high < MATTERS:
-        headline = "No, one model will do"
+        headline = "No, one model will do" if verdict.rounds == verdict.items else "Not so far"
     elif over_best.low <= 0:
         headline = "Probably" if gains.p_ahead >= _PROBABLE else "Not clear yet"
     else:
@@ -99,8 +99,8 @@ def worth_routing(verdict: Verdict) -> Answer:
         f"Its gain in accuracy over {verdict.best}: {words.change(*over_best)}.",
         f"Over a majority vote: {words.change(*over_majority)}.",
     ]
-    scope = "The gains above are this session's own, early rounds with few labels included."
-    return Answer(question, headline, reasons, [scope, *details])
+    scope = "The gain of choosing per item is that of the played rounds, the early ones included."
+    return Answer(question, headline, reasons, [*details, scope])
 
 
 def what_to_drop(verdict: Verdict) -> Answer:
