@@ -6,7 +6,6 @@ FOLDER holds streams as Parquet files with a full `label` column. One whose name
 `_in_time_order` is never shuffled.
 """
 
-import re
 import warnings
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -110,6 +109,13 @@ def trials_table(streams: dict[str, Stream], repeats: int) -> str:
     return "\n".join(_markdown(header, rows))
 
 
+def with_table(page: str, mark: str, table: str) -> str:
+    """The page, with the table between that mark and the next end mark."""
+    start, end = f"<!-- {mark} -->\n", "<!-- end -->"
+    before, rest = page.split(start)
+    return f"{before}{start}{table}\n{rest[rest.index(end) :]}"
+
+
 def _named(flags: pd.Series) -> str:
     return ", ".join(flags.index[flags]) or "none"
 
@@ -131,10 +137,8 @@ def main(folder: Path, shuffles: int, repeats: int, write: bool) -> None:
     click.echo(errors := errors_table(streams, shuffles))
     click.echo("\n" + (trials := trials_table(streams, repeats)))
     if write:
-        page = PAGE.read_text(encoding="utf-8")
-        for mark, table in ("errors", errors), ("trials", trials):
-            page = re.sub(f"(?s)(?<=<!-- {mark} -->\n).*?(?=<!-- end -->)", f"{table}\n", page)
-        PAGE.write_text(page, encoding="utf-8")
+        page = with_table(PAGE.read_text(encoding="utf-8"), "errors", errors)
+        PAGE.write_text(with_table(page, "trials", trials), encoding="utf-8")
 
 
 if __name__ == "__main__":
