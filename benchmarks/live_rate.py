@@ -73,11 +73,6 @@ def items_per_second(batches: int = 200, strategy: str = DEFAULT_STRATEGY) -> di
     return {name: BATCH * batches / spent for name, spent in seconds.items()}
 
 
-def live_ratio(batches: int = 200, strategy: str = DEFAULT_STRATEGY) -> float:
-    rates = items_per_second(batches, strategy)
-    return rates["cams"] / rates["bare"]
-
-
 def _post(client: httpx.Client, url: str, bodies: list[str]) -> float:
     started, headers = time.perf_counter(), {"Content-Type": "application/json"}
     for body in bodies:

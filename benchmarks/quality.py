@@ -31,8 +31,10 @@ RUNS = {
     "cams 400": ("cams", 400),
     "plus 40": (PLUS, 40),
     "plus 100": (PLUS, 100),
+    "plus 400": (PLUS, 400),
+    "plus 5000": (PLUS, 5000),
 }
-LARGER_BUDGETS = (400, 2000)  # one run each
+LONG_RUNS = 2  # the shuffles for a run that takes over a thousand labels
 TRIAL_ITEMS = 5000
 _UNSPOILT = "nothing"
 
@@ -42,6 +44,8 @@ def in_order(name: str) -> bool:
 
 
 def mean_loss(name: str, stream: Stream, strategy: str, budget: int, shuffles: int) -> float:
+    if min(budget, len(stream)) > 1000:
+        shuffles = min(shuffles, LONG_RUNS)
     seeds, shuffle = range(shuffles), not in_order(name)
     return float(
         np.mean([simulate(stream, strategy, budget, s, shuffle=shuffle).loss for s in seeds])
@@ -50,7 +54,6 @@ def mean_loss(name: str, stream: Stream, strategy: str, budget: int, shuffles: i
 
 def errors_table(streams: dict[str, Stream], shuffles: int) -> str:
     runs = {column: (*run, shuffles) for column, run in RUNS.items()}
-    runs |= {f"plus {budget}": (PLUS, budget, 1) for budget in LARGER_BUDGETS}
     errors = pd.DataFrame(
         {
             name: {column: mean_loss(name, stream, *run) for column, run in runs.items()}
@@ -61,6 +64,7 @@ def errors_table(streams: dict[str, Stream], shuffles: int) -> str:
     rival = errors[["majority", "picker 100", "cams 100"]].min(axis=1)
     behind = plus > rival + np.maximum(0.1 * rival, 0.015)
     matches = errors["plus 40"] <= errors["cams 400"]
+    worse = errors[["plus 400", "plus 5000"]].max(axis=1) > 1.05 * plus
     held = ratio[ratio.index.isin(HELD_OUT)]
     rows = (
         [name + "*" * (name in HELD_OUT), *(f"{100 * e:.2f}" for e in row), f"{ratio[name]:.2f}"]
@@ -73,6 +77,7 @@ def errors_table(streams: dict[str, Stream], shuffles: int) -> str:
         f"points: {_named(behind)}.",
         f"- With 40 labels at least as good as `cams` with 400: {matches.sum()} of {len(errors)}. "
         f"Behind on: {_named(~matches)}.",
+        f"- With more labels, worse than with 100 by more than 5% of that error: {_named(worse)}.",
     ]
     return "\n".join([*_markdown(["stream", *runs, "plus 100 / cams 100"], rows), "", *summary])
 

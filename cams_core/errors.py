@@ -21,3 +21,10 @@ class ConflictError(InputError):
 
 class StoreError(CamsError):
     """The database cannot be read or written."""
+
+    without_path = f"{NOT_SAVED}The store cannot be used. Tell the app's owner."
+
+
+def message_for(error: CamsError, is_owner: bool) -> str:
+    """Only an owner is told where the store is."""
+    return error.without_path if isinstance(error, StoreError) and not is_owner else str(error)

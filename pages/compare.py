@@ -3,20 +3,17 @@
 import streamlit as st
 
 from cams_core.lab import experiment
-from cams_core.lab.background import Background, Job
+from cams_core.lab.background import Job, background_of
 from cams_core.ui.lab_form import new_comparison
 from cams_core.ui.lab_results import show_comparison
 from cams_core.ui.store import current_store
 from cams_core.ui.text import literal
-
-
-@st.cache_resource(show_spinner=False)
-def background_of(store_path: str) -> Background:
-    return Background(current_store().database)
+from cams_core.ui.viewer import owners_only
 
 
 @st.fragment(run_every=1)
 def show_progress(job: Job, shown_stage: int) -> None:
+    owners_only()
     if job.ended.is_set() or job.stage > shown_stage:
         st.rerun()
     total = job.planned.runs_planned
@@ -34,7 +31,7 @@ def open_picked() -> None:
 
 
 store = current_store()
-background = background_of(str(store.path))
+background = background_of(store.database)
 running = background.running
 stored = {str(each.id): each for each in experiment.listed(store.database)}
 number = st.query_params.get("comparison")

@@ -5,10 +5,10 @@ import streamlit as st
 from cams_core.figures import inspection as figures
 from cams_core.figures.style import expert_colours
 from cams_core.inspection import influence, patterns
+from cams_core.inspection.notes import session_notes
 from cams_core.inspection.one_round import labeled_rounds
 from cams_core.session.session import Session
 from cams_core.strategies import registry
-from cams_core.strategy_notes import session_notes
 from cams_core.ui.columns import share_bar
 from cams_core.ui.context import choose_session
 from cams_core.ui.round_view import show_round

@@ -8,12 +8,14 @@ from cams_core.ui.context import open_page
 from cams_core.ui.frame import errors_shown
 from cams_core.ui.store import current_store
 from cams_core.ui.text import literal
+from cams_core.ui.viewer import owners_only
 
 store = current_store()
 
 
 @st.dialog("Rename the session")
 def rename(name: str) -> None:
+    owners_only()
     with st.form("rename", border=False):
         new_name = st.text_input("New name", name)
         if st.form_submit_button("Save", type="primary"):
@@ -24,6 +26,7 @@ def rename(name: str) -> None:
 
 @st.dialog("Delete the session?")
 def delete(name: str, labels: int) -> None:
+    owners_only()
     st.markdown(
         f"“{literal(name)}” will be deleted, with its items and **{labels:,} label(s)**. "
         "This cannot be undone."

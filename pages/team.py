@@ -8,7 +8,7 @@ from cams_core.ui.context import choose_session
 from cams_core.ui.frame import errors_shown
 from cams_core.ui.text import literal
 from cams_core.ui.users import manage_users
-from cams_core.ui.viewer import viewer
+from cams_core.ui.viewer import owners_only, viewer
 
 CONFLICTS_SHOWN = 5
 REFRESH_SECONDS = 5
@@ -16,6 +16,7 @@ REFRESH_SECONDS = 5
 
 @st.fragment(run_every=REFRESH_SECONDS)
 def show_work(session: Session) -> None:
+    owners_only()
     with errors_shown():
         team = team_of(session)
         show_people(team)

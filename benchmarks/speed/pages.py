@@ -11,6 +11,7 @@ from playwright.sync_api import Page, sync_playwright
 from benchmarks.speed import Row, fastest, made_up_stream, ratio
 from cams_core import Store
 from tests.serving import SCREEN, Server, launch_chromium
+from tests.streams import answer, truth_of
 
 LABELS = 80  # of 100, by when most of the stream has been played
 SIZES = {"large": 1_000_000, "small": 10_000}
@@ -18,7 +19,7 @@ SIZES = {"large": 1_000_000, "small": 10_000}
 PAGES = {
     "": ".cams-charts section:last-child .js-plotly-plot",
     "results": ".js-plotly-plot",
-    "history": "[data-testid=stSelectbox]",
+    "history": "[data-testid=stExpander]",
     "inspect": "[data-testid=stDataFrame]",
     "team": "textarea",
     "sessions": "[data-testid=stProgress]",
@@ -29,7 +30,8 @@ def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name, sync_playwright() as playwright:
         paths = {size: Path(name) / f"{size}.db" for size in SIZES}
         for size, items in SIZES.items():
-            stream = made_up_stream(items, models=20)
+            warm, stream = made_up_stream(500), made_up_stream(items, models=20)
+            answer(Store(paths[size]).create("warm", warm), truth_of(warm), 10)
             session, truth = Store(paths[size]).create("s", stream), stream.truth
             assert truth is not None
             while (query := session.ask()) and session.status().labels_used < LABELS:
@@ -40,8 +42,8 @@ def rows() -> Iterator[Row]:
         seconds = {}
         for size, path in paths.items():
             with Server(path) as server:
-                _load(page, f"{server.url}/learn", ".js-plotly-plot")  # imports and browser cache
                 for address, last in PAGES.items():
+                    _load(page, f"{server.url}/{address}?session=warm", last)  # pays for imports
                     seconds[size, address] = _load(page, f"{server.url}/{address}?session=s", last)
         for address in PAGES:
             measured = ratio(seconds["large", address], seconds["small", address])

@@ -1,5 +1,6 @@
 """The ASGI middleware that every request passes before Streamlit or a route sees it."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from urllib.parse import quote, urlencode
 
@@ -26,10 +27,12 @@ _HEADERS = {
 
 
 class Guard:
-    """Leaves the `Viewer` in `scope["user"]`."""
+    """Leaves the `Viewer` in `scope["user"]`. `for_owners` judges a websocket's message."""
 
-    def __init__(self, app: ASGIApp, database: Database, site: Site) -> None:
-        self._app, self._database, self._site = app, database, site
+    def __init__(
+        self, app: ASGIApp, database: Database, site: Site, for_owners: Callable[[bytes], bool]
+    ) -> None:
+        self._app, self._database, self._site, self._for_owners = app, database, site, for_owners
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -64,6 +67,8 @@ class Guard:
             message = await receive()
             if message["type"] != "websocket.receive":
                 return message
+            while not admitted.is_owner and self._for_owners(message.get("bytes") or b""):
+                message = await receive()
             with suppress(CamsError):
                 if self._admit(request) == admitted:
                     return message
@@ -114,7 +119,7 @@ def _refusal(request: HTTPConnection, error: CamsError) -> Response:
     elif isinstance(error, StoreError):
         status = 503
         if not _is_from_this_machine(request):  # the full message holds a path
-            message = "Nothing was saved: the store cannot be read. Tell the app's owner."
+            message = error.without_path
     # An open page that is cut off shows the reply to its next ping, but only if that is JSON.
     if request.scope["path"].startswith((rules.API, "/_stcore/")):
         return JSONResponse({"detail": message}, status, headers)

@@ -25,6 +25,9 @@ from cams_core.errors import InputError
     multiple=True,
     help="Read a class as another, as when the session was made. Repeat for each.",
 )
+@click.option(
+    "--drop-unlisted", is_flag=True, help="Count a class that the router has not met as no answer."
+)
 @table_options
 @click.option("--db", hidden=True, expose_value=False)  # accepted, as by every command
 def command(
@@ -33,6 +36,7 @@ def command(
     out: Path,
     scheduler: str | None,
     map_class: tuple[str, ...],
+    drop_unlisted: bool,
     reading: dict[str, Any],
 ) -> None:
     """Pick a model for each item of FILE, with a ROUTER exported from a session."""
@@ -41,9 +45,9 @@ def command(
     from cams_core.export.tables import write_table
     from cams_core.reading.read import InputWarning
     from cams_core.router import Router
-    from cams_core.routing import Job
+    from cams_core.router.jobs import Job
 
-    job = Job(Router.load(router), reading, dict(map(class_pair, map_class)))
+    job = Job(Router.load(router), reading, dict(map(class_pair, map_class)), drop_unlisted)
     shards = job.shards(file)
     with ExitStack() as stack:
         doubts = stack.enter_context(

@@ -27,7 +27,7 @@ def command(
     """Play a stream with its `label` column answering. Nothing is stored."""
     from cams_core import read_stream, simulate
     from cams_core.estimates.loss import estimate
-    from cams_core.strategy_notes import notes
+    from cams_core.inspection.notes import notes
 
     budget = DEFAULT_BUDGET if budget is None else budget
     stream = read_stream(list(files), **reading)

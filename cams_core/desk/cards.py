@@ -8,6 +8,7 @@ from cams_core.figures.style import expert_colours
 from cams_core.session import views
 from cams_core.session.queries import Query
 from cams_core.session.state import State
+from cams_core.strategies import registry
 
 _RECENT = 6
 _LOOK_BACK = 60
@@ -42,11 +43,13 @@ def card(state: State, round_number: int, weights: Mapping[str, float]) -> dict[
     }
 
 
-def reason(query: Query, votes: list[dict[str, Any]]) -> str:
+def reason(strategy: str, query: Query, votes: list[dict[str, Any]]) -> str:
     """Why this label is asked for, in a sentence that names no class."""
     backing = [vote["weight"] for vote in votes if vote["label"] is not None]
     if query.second_opinion:
         return "A second opinion: someone else has labeled this item too."
+    if registry.find(strategy).asks_at_random:
+        return "This strategy asks at random, whatever the votes."
     if not backing:
         return "No model answered this item."
     if len(votes) == 1:
@@ -55,7 +58,8 @@ def reason(query: Query, votes: list[dict[str, Any]]) -> str:
         return "The models that answered agree, but some gave no answer."
     if max(backing) >= _NEARLY_ALL:
         return "The models disagree, but the trusted ones agree. This checks that trust."
-    return f"The models disagree, and no class has more than {max(backing):.0%} of the weight."
+    split = f"The models disagree, and no class has more than {max(backing):.0%} of the weight."
+    return f"{split} A label may settle similar items." if strategy == "cams-plus" else split
 
 
 def recent(state: State, stop: int) -> list[dict[str, Any]]:

@@ -8,7 +8,7 @@ from typing import Any
 from cams_core.desk import cards
 from cams_core.desk.keys import class_keys
 from cams_core.desk.summary import summary
-from cams_core.errors import NOT_SAVED, CamsError, InputError
+from cams_core.errors import NOT_SAVED, CamsError, InputError, message_for
 from cams_core.figures.style import expert_colours
 from cams_core.session import lookahead, playing, queries
 from cams_core.session.queries import Query
@@ -37,7 +37,7 @@ class Desk:
             if said := self._do(action):
                 self._notice = {"kind": "saved", "text": said}
         except CamsError as error:
-            self._notice = {"kind": "error", "text": str(error)}
+            self._notice = {"kind": "error", "text": message_for(error, self.is_owner)}
 
     def view(self) -> dict[str, Any]:
         """Plays the rounds that the last action allows, so showing it again moves nothing."""
@@ -47,7 +47,7 @@ class Desk:
         try:
             self.query = session.ask(self.annotator, max_rounds=rounds)
         except CamsError as error:
-            cause = str(error).removeprefix(NOT_SAVED)
+            cause = message_for(error, self.is_owner).removeprefix(NOT_SAVED)
             text = f"Your earlier answers are saved, but the stream cannot go on. {cause}"
             self.query, notice, stuck = None, {"kind": "error", "text": text}, True
         with state.reading():
@@ -81,7 +81,7 @@ class Desk:
             "stage": "query",
             "query": {"id": query.id, "opening": query.opening, "rightWrong": query.right_wrong},
             "card": card | self._followed(query.model, query.prediction, query.probability),
-            "reason": cards.reason(query, card["votes"]),
+            "reason": cards.reason(state.settings.strategy, query, card["votes"]),
             "recent": cards.recent(state, state.played),
         }
 

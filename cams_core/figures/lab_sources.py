@@ -25,20 +25,21 @@ class Panel:
     title: str
     measured: Line
     theory: dict[str, Floats]  # at the same x
+    log_scale: bool = False
 
 
 def bounds_data(results: Results) -> list[Panel]:
-    """A panel per strategy and quantity. A bound above the number of rounds is only named."""
+    """A panel per strategy and quantity. A vacuous bound needs a log scale."""
     facts, published = results.experiment.facts, bounds(results)
     panels = []
     for strategy, measure in dict.fromkeys((each.strategy, each.measure) for each in published):
         own = [each for each in published if (each.strategy, each.measure) == (strategy, measure)]
         known = {f"{each.setting} bound": each.values for each in own if each.values is not None}
-        shown = {name: values for name, values in known.items() if values[-1] < facts.items}
-        remark = "" if shown else " (bound off the chart)" if known else " (no bound)"
+        vacuous = any(values[-1] >= facts.items for values in known.values())
+        remark = " (log scale)" if vacuous else "" if known else " (no bound)"
         curve = band(results.values(measure, strategy, facts.items))
         measured = Line("measured", ACCENT, facts.stops, curve)
-        panels.append(Panel(f"{strategy}: {own[0].quantity}{remark}", measured, shown))
+        panels.append(Panel(f"{strategy}: {own[0].quantity}{remark}", measured, known, vacuous))
     return panels
 
 
@@ -67,6 +68,8 @@ def panels_figure(panels: Sequence[Panel], x_title: str, y_title: str = "") -> g
         row, col = index // _COLUMNS + 1, index % _COLUMNS + 1
         few = len(panel.measured.x) < 10
         draw_line(figure, panel.measured, ",.1f", few, row=row, col=col)
+        if panel.log_scale:
+            figure.update_yaxes(type="log", minallowed=0, row=row, col=col)
         for name, values in panel.theory.items():
             figure.add_scatter(
                 x=panel.measured.x,

@@ -101,8 +101,8 @@ def budget(state: State) -> Line:
             rounds.append(max(rounds[-1], event.position + 1))
             left.append(left[-1] - 1)
         elif event.kind == "budget" and event.amount is not None:
-            ended = following is not None and following.kind == "pass"
-            rounds.append(following.position if ended else rounds[-1])
+            end = following.position if following and following.kind == "pass" else None
+            rounds.append(end or rounds[-1])
             left.append(left[-1] + event.amount - total)
             total = event.amount
         elif event.kind == "pass" and event.position is not None:

@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import dataclass, field
+from functools import cache
 from threading import Event, Lock, Thread
 
 from cams_core.errors import CamsError, ConflictError
@@ -70,3 +71,6 @@ class Background:
             job.error = f"It met {error!r}. The server's output has the details."
         finally:
             job.ended.set()
+
+
+background_of = cache(Background)  # one per database, for every page that shows it

@@ -1,7 +1,6 @@
 """An experiment's results in words, tables and charts: for the page, the terminal and the file."""
 
 import pandas as pd
-from plotly.graph_objects import Figure
 
 from cams_core.figures import lab as charts
 from cams_core.figures import lab_sources
@@ -113,7 +112,4 @@ def html(results: Results, tolerance: float = DEFAULT_TOLERANCE, budget: int | N
         sections.append(overview(results))
         if budgets := experiment.plan.budgets:
             sections += curves(results, budgets[-1] if budget is None else budget)
-    for block in (block for section in sections for block in section.blocks):
-        if isinstance(block, Figure):
-            block.layout.template = "plotly_white"  # Streamlit's own has colours only in the app
     return render_page(f"{experiment.name} · {experiment.preset.title}", sections, basis(results))

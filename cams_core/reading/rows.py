@@ -27,7 +27,12 @@ Rows: TypeAlias = Sequence[Mapping[str, Any]] | pd.DataFrame
 
 
 def code_rows(
-    rows: Rows, layout: Layout, columns: Sequence[str], source: str = "the items", first: int = 1
+    rows: Rows,
+    layout: Layout,
+    columns: Sequence[str],
+    source: str = "the items",
+    first: int = 1,
+    classes: Classes | None = None,
 ) -> Stream:
     """A Stream whose table has exactly these columns. No file is read.
 
@@ -43,7 +48,7 @@ def code_rows(
             f"{table.places.at(0)}: there is no prediction. "
             f"Give {listed(f'pred_{model}' for model in layout.models)}."
         )
-    classes = Classes(layout.classes)
+    classes = classes or Classes(layout.classes)
     coded, truth = code_experts(experts, named, classes)
     context = {name_key(name): column for name, column in named.items()}
     texts = {"id", *SHOWN, *layout.categories}

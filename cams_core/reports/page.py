@@ -42,7 +42,9 @@ class Section:
 
 
 def render_page(title: str, sections: Sequence[Section], subtitle: str = "") -> str:
-    charted = any(isinstance(block, Figure) for section in sections for block in section.blocks)
+    charted = [block for each in sections for block in each.blocks if isinstance(block, Figure)]
+    for figure in charted:
+        figure.layout.template = "plotly_white"  # Streamlit's own has colours only in the app
     return _templates.get_template("page.html").render(
         title=title, subtitle=subtitle, sections=sections, plotly=get_plotlyjs() if charted else ""
     )

@@ -10,7 +10,7 @@ from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 
 from cams_core.access.rules import RefusedError
-from cams_core.errors import CamsError, ConflictError, StoreError, UnknownSessionError
+from cams_core.errors import CamsError, ConflictError, StoreError, UnknownSessionError, message_for
 from cams_core.routes import limits, sessions
 from cams_core.routes.shapes import Problem
 from cams_core.session.catalog import Store
@@ -57,7 +57,7 @@ def make_api(store: Store) -> FastAPI:
 
 async def _explain(request: Request, error: CamsError) -> JSONResponse:
     status = next((code for kind, code in _STATUSES.items() if isinstance(error, kind)), 422)
-    return _problem(status, str(error))
+    return _problem(status, message_for(error, request.user.is_owner))
 
 
 async def _explain_shape(request: Request, error: RequestValidationError) -> JSONResponse:

@@ -42,6 +42,10 @@ class Entry:
     uses_families: bool = False
     regularisable: bool = False  # heeds Setup.regularise
 
+    @property
+    def asks_at_random(self) -> bool:
+        return UniformRule in getattr(self.build, "args", ())
+
 
 def _join(
     selector: type[Selector], rule: type[QueryRule] = UniformRule

@@ -4,13 +4,13 @@ from itertools import islice
 
 import streamlit as st
 
-from cams_core.answer_list import Listed, answer_page
 from cams_core.errors import CamsError
+from cams_core.session.answer_list import Listed, answer_page
 from cams_core.session.session import Session
 from cams_core.ui.frame import errors_shown
 from cams_core.ui.media import show_picture, show_sound
 from cams_core.ui.text import literal
-from cams_core.ui.viewer import viewer
+from cams_core.ui.viewer import owners_only, viewer
 
 _SHORT_TEXT = 400
 _CONTEXT_FIELDS = 12
@@ -19,6 +19,7 @@ _CONTEXT_FIELDS = 12
 @st.fragment
 @errors_shown()  # a fragment reruns without app.py's own
 def answer_list(session: Session) -> None:
+    owners_only()
     key = f"answers_{session.state.id}"
     if outcome := st.session_state.pop("answers_outcome", None):
         st.toast(literal(outcome))

@@ -6,10 +6,10 @@ from typing import Any
 import streamlit as st
 
 from cams_core.errors import InputError
-from cams_core.more_experts import with_more_experts
 from cams_core.reading.names import listed
 from cams_core.reading.read import read_labels
 from cams_core.restart import restart
+from cams_core.restart.more_experts import with_more_experts
 from cams_core.session.session import Session
 from cams_core.settings import LARGEST_NUMBER
 from cams_core.strategies.registry import STRATEGIES

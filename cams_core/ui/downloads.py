@@ -10,6 +10,7 @@ from cams_core.export.sessions import export_to_bytes, require_fit
 from cams_core.session.session import Session
 from cams_core.ui.frame import errors_shown
 from cams_core.ui.text import literal
+from cams_core.ui.viewer import owners_only
 
 _TABLES = {"csv": "CSV", "xlsx": "Excel", "jsonl": "JSON Lines", "parquet": "Parquet"}
 _ITEMS = _TABLES | {"json": "Label Studio JSON", "zip": "Zip, with pictures and sound"}
@@ -25,6 +26,7 @@ _ABOUT = {
 @st.fragment
 @errors_shown()  # a fragment reruns without app.py's own
 def downloads(session: Session, key: str = "downloads") -> None:
+    owners_only()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         content = st.selectbox(
             "Contents", list(_CONTENTS), format_func=_CONTENTS.__getitem__, key=f"{key}_content"

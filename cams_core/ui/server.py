@@ -11,6 +11,7 @@ from typing import Any
 import streamlit as st
 from starlette.middleware import Middleware
 from starlette.routing import Mount
+from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.web import cli
 
 from cams_core.access.guard import Guard
@@ -36,7 +37,7 @@ def app_options() -> dict[str, Any]:
         raise SystemExit(f"Error: {error}") from None
     return {
         "routes": [Mount("/api", make_api(store)), *asset_routes()],
-        "middleware": [Middleware(Guard, store.database, site)],
+        "middleware": [Middleware(Guard, store.database, site, _is_for_owners)],
         "lifespan": _lifespan,
     }
 
@@ -55,6 +56,11 @@ def serve(
     if not browser:
         flags.append("--server.headless=true")
     cli.main(["run", str(APP_FOLDER / "app.py"), *flags], prog_name="streamlit")
+
+
+def _is_for_owners(message: bytes) -> bool:
+    """Streamlit lets any page empty everyone's caches, or read the checkout's git status."""
+    return BackMsg.FromString(message).WhichOneof("type") in ("clear_cache", "load_git_info")
 
 
 def _checked_site(address: str | None) -> Site:

@@ -124,3 +124,9 @@ def test_the_weights_and_the_summary_follow_a_further_pass(store):
     said = Desk(session, "local", is_owner=True).view()["summary"]["lines"]
     assert any("trusts the model “m0”" in sentence for sentence in said)
     assert gathered(session, progress.budget).rounds[1] == 200
+
+
+@pytest.mark.parametrize(("strategy", "said"), [("cams", "disagree"), ("hedge", "at random")])
+def test_the_reason_is_the_strategys_own(store, strategy, said):
+    desk = Desk(store.create("s", make_stream(), strategy), "local", is_owner=True)
+    assert said in desk.view()["reason"]

@@ -100,11 +100,11 @@ def test_the_bounds_on_a_stream_worked_by_hand():
     assert "Δ = 0" in tied["cams", "regret", "stochastic"]
 
 
-def test_a_vacuous_bound_is_named_and_not_drawn(store):
+def test_a_vacuous_bound_is_drawn_on_a_log_scale(store):
     results = played(store, make_stream(150), preset="bounds", repeats=2)
     assert verdicts(results)[0] == claims.VACUOUS
     panels = {panel.title: panel for panel in lab_sources.bounds_data(results)}
-    assert not panels["cams: regret (bound off the chart)"].theory
+    assert panels["cams: regret (log scale)"].theory["stochastic bound"][-1] > 150
     drawn = panels["exp3: regret"].theory["adversarial bound"]
     assert drawn[-1] == pytest.approx(2 * math.sqrt(150 * 3 * math.log(3)))
 

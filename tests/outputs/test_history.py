@@ -5,7 +5,7 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from cams_core import read_stream
-from cams_core.answer_list import answer_page
+from cams_core.session.answer_list import answer_page
 from tests.outputs.made import media_folder
 from tests.streams import answer, make_frame, truth_of
 

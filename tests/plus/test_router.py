@@ -9,6 +9,7 @@ from pandas.testing import assert_frame_equal
 
 from cams_core import InputError, Router, read_stream, simulate
 from cams_core.reading.read import InputWarning
+from cams_core.router.jobs import Job
 from tests.cluster import Cluster
 from tests.plus.made import everything, specialists
 
@@ -130,7 +131,12 @@ def test_the_command_loses_nothing_on_bad_input(cams, router_path, tmp_path):
 def test_a_cluster_gives_what_one_process_gives(cams, router_path, folder, tmp_path):
     here, there = tmp_path / "here.parquet", tmp_path / "there.parquet"
     cams("route", router_path, folder, "--out", here)
-    with Cluster(workers=1) as cluster:
+    with Cluster(workers=2) as cluster:
+        job = Job(Router.load(router_path))
+        parts = job.on_cluster(job.shards(folder) * 4, cluster.client)
+        first = next(parts)
+        cluster.workers[0].kill()
+        survived = pd.concat([first, *parts], ignore_index=True)
         cams("route", router_path, folder, "--out", there, "--scheduler", cluster.address)
         refused = cams(
             "route", router_path, tmp_path, "--out", here, "--scheduler", cluster.address
@@ -139,3 +145,14 @@ def test_a_cluster_gives_what_one_process_gives(cams, router_path, folder, tmp_p
     numbered = ROUTED.assign(id=pd.array([str(row + 1) for row in range(len(FRAME))], "str"))
     assert_frame_equal(pd.read_parquet(here), numbered)
     assert_frame_equal(pd.read_parquet(there), numbered)
+    assert_frame_equal(survived, pd.concat([numbered] * 4, ignore_index=True))
+
+
+def test_classes_are_mapped_and_dropped_as_in_a_session(router_path):
+    router, silent = Router.load(router_path), FRAME.assign(pred_m2=None)
+    outputs = [{"label": str(vote).upper() + "!", "score": 1.0} for vote in FRAME["pred_m1"]]
+    raw = silent.assign(pred_m1=outputs, pred_m2="I cannot say")
+    mapping = {f"m1:{name}!": name for name in router.layout.classes}
+    assert_frame_equal(
+        router.predict(raw, class_map=mapping, drop_unlisted=True), router.predict(silent)
+    )

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from cams_core import read_stream, simulate
-from cams_core.strategies.arrays import NONE
+from cams_core.strategies.arrays import NONE, weight_by_code
 from cams_core.strategies.base import Feedback, Moment, Sample
 from cams_core.strategies.plus import CamsPlus, learning, posterior
 from cams_core.strategies.plus.ballots import contested
@@ -63,10 +63,10 @@ def test_blocks_do_not_matter_with_any_kind_of_context():
 def test_the_model_followed_is_the_heaviest_and_the_likeliest():
     player, rows = taught(), np.flatnonzero(ITEMS.answered.any(axis=1))
     decisions = player.decide(ITEMS, MOMENT)
-    right = player.chance_right(ITEMS, np.arange(len(ITEMS)))
     assert (decisions.model_weights.argmax(axis=1) == decisions.model)[rows].all()
-    np.testing.assert_allclose(right[rows, decisions.model[rows]], 1 - decisions.risk[rows])
-    assert not right[~ITEMS.answered].any()
+    backing = weight_by_code(ITEMS.votes, decisions.model_weights, MOMENT.classes)
+    assert (backing.argmax(axis=1) == ITEMS.vote_of(decisions.model))[rows].all()
+    assert not decisions.model_weights[rows][~ITEMS.answered[rows]].any()
 
 
 def test_the_quick_scores_are_the_posterior_mean():

@@ -155,8 +155,8 @@ def test_regressor_elimination_ends_on_the_regressor_that_is_true():
 
 def test_erm_error_is_within_its_bound():
     errors = np.linspace(0.3, 0.45, 8)
-    for seed in range(20):
-        result = simulate(independent(errors, 200, seed=seed), "erm", 60, seed)
+    for seed in range(3):
+        result = simulate(independent(errors, 2000, seed=seed), "erm", 1000, seed)
         erm = ErmSelector(result.setup)
         for answer in result.feedback:
             erm.learn(answer)

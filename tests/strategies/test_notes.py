@@ -1,5 +1,5 @@
+from cams_core.inspection.notes import notes, session_notes
 from cams_core.simulation import simulate
-from cams_core.strategy_notes import notes, session_notes
 from tests.strategies.built import build, independent
 from tests.streams import answer, truth_of
 

@@ -15,7 +15,7 @@ def client_for(store):
     api = make_api(store)
 
     def client(token=None, site=None, address="127.0.0.1"):
-        guard = Middleware(Guard, store.database, site or Site())
+        guard = Middleware(Guard, store.database, site or Site(), lambda message: False)
         return TestClient(
             Starlette(routes=[Mount("/api", api)], middleware=[guard]),
             base_url="http://127.0.0.1:8501",

@@ -15,12 +15,14 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from benchmarks import routes_fuzz
 from cams_core import Store, read_stream
 from cams_core.access.people import add_user, revoke_user
+from cams_core.ui.server import _is_for_owners
 from tests.serving import ROOT, Server, free_port
 from tests.streams import make_frame
 from tests.team import offline
@@ -123,6 +125,14 @@ def test_revoking_ends_an_open_websocket(app):
                 connection.recv(60)
 
 
+def test_an_annotator_cannot_send_streamlits_own_commands(app):
+    with websocket(app, app.tokens["ana"], app.url) as connection:
+        connection.send(BackMsg(load_git_info=True).SerializeToString())
+        connection.send(BackMsg(rerun_script={"query_string": ""}).SerializeToString())
+        assert ForwardMsg.FromString(connection.recv(60)).WhichOneof("type") == "new_session"
+    assert _is_for_owners(BackMsg(clear_cache=True).SerializeToString())
+
+
 def test_schemathesis_finds_no_fault(app):
     result = routes_fuzz.fuzz(app.url, app.tokens["maria"], 8, 0, "--phases=examples,fuzzing")
     assert result.returncode == 0, result.stdout
@@ -167,6 +177,8 @@ def test_two_browsers_label_one_live_session_and_the_owner_settles(app, new_page
     expect(maria.get_by_text("Round 1 is now c1")).to_be_visible()
     assert session.answers()["label"].tolist() == ["c1", "c0"]
 
+    ben.goto(f"{app.url}/results?session=pair")
+    expect(ben.get_by_text("Page not found")).to_be_visible()
     ben.close()
     maria.locator(".st-key-revoke-ana").get_by_role("button").click()
     expect(maria.get_by_text("ana · annotator")).to_have_count(0)

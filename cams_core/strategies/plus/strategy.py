@@ -14,7 +14,7 @@ from cams_core.strategies.plus.duels import Items
 from cams_core.strategies.plus.gain import Gain, Panel, closeness
 from cams_core.strategies.plus.learning import Belief
 from cams_core.strategies.plus.pace import Pace
-from cams_core.strategies.plus.scorer import Scorer, blocks
+from cams_core.strategies.plus.scorer import Scorer
 from cams_core.strategies.plus.survey import Survey
 
 
@@ -67,14 +67,6 @@ class CamsPlus(Strategy):
 
     def time_of(self, position: int) -> float:
         return position / self._horizon
-
-    def chance_right(self, batch: Batch, positions: Codes) -> Floats:
-        """n × k: the chance that each model's vote is right; 0 where it gave none."""
-        chances, calibration = np.empty(batch.votes.shape), self._outlook.belief.calibration
-        for block in blocks(len(batch)):
-            scores = self.scorer.scores(batch[block], positions[block] / self._horizon)
-            chances[block] = calibration.chance_right(Ballots(batch[block]), scores)
-        return chances
 
     def decide(self, batch: Batch, moment: Moment) -> Decisions:
         time = (moment.start + np.arange(len(batch))) / self._horizon

@@ -1,5 +1,6 @@
 """Applies a router to a file or a folder, part by part, here or on a Dask cluster."""
 
+import pickle
 import warnings
 from collections import deque
 from collections.abc import Iterator, Mapping
@@ -13,7 +14,6 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cams_core.errors import InputError
-from cams_core.reading.classes import Classes
 from cams_core.reading.files import PARQUET, find_files, unreadable
 from cams_core.reading.names import is_prediction, standard_name
 from cams_core.reading.read import InputWarning, read_parts
@@ -38,13 +38,15 @@ class Job:
     router: Router
     reading: Mapping[str, Any] = field(default_factory=dict)  # keyword arguments of `read_parts`
     class_map: Mapping[str, str] = field(default_factory=dict)
+    drop_unlisted: bool = False
 
     def here(self, path: Path) -> Iterator[pd.DataFrame]:
         return chain.from_iterable(map(self._parts, self.shards(path) or [Shard(path)]))
 
     def on_cluster(self, shards: list[Shard], client: "Client") -> Iterator[pd.DataFrame]:
         """A task for each file. The results come back in order, and few wait at any time."""
-        job = client.scatter([self], broadcast=True, hash=False)[0]
+        # As a task, it is made anew if its worker dies. Scattered data would be lost.
+        job = client.submit(pickle.loads, pickle.dumps(self), pure=False)
         ahead = _FILES_PER_THREAD * sum(client.nthreads().values())
         waiting: deque[Any] = deque()
         for index, shard in enumerate(shards, 1):
@@ -75,8 +77,11 @@ class Job:
         return shards if len(models) == 1 and all(models) else []
 
     def _parts(self, shard: Shard) -> Iterator[pd.DataFrame]:
-        parts = map(self._renamed, read_parts(shard.path, **self.reading))
-        for routed in self.router.predict_parts(parts, str(shard.path)):
+        parts, mapping = (
+            read_parts(shard.path, **self.reading),
+            (self.class_map, self.drop_unlisted),
+        )
+        for routed in self.router.predict_parts(parts, str(shard.path), *mapping):
             if shard.first:
                 routed["id"] = (routed["id"].astype(int) + (shard.first - 1)).astype("str")
             yield routed
@@ -87,11 +92,3 @@ class Job:
         with warnings.catch_warnings(record=True, action="always", category=InputWarning) as caught:
             parts = list(self._parts(shard))
         return parts, [str(each.message) for each in caught if each.category is InputWarning]
-
-    def _renamed(self, part: pd.DataFrame) -> pd.DataFrame:
-        classes = Classes(class_map=self.class_map)
-        for name in part.filter(regex="^pred_") if self.class_map else ():
-            votes, model = part[name].astype("str"), name.removeprefix("pred_")
-            renamed = {vote: classes.renamed(model, vote) for vote in votes.dropna().unique()}
-            part[name] = votes.map(renamed)
-        return part

@@ -10,14 +10,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cams_core import router_file
 from cams_core.errors import InputError
 from cams_core.evidence import Evidence
 from cams_core.layout import Layout, names_of
+from cams_core.reading.classes import Classes, ClassMap
 from cams_core.reading.files import find_files
 from cams_core.reading.names import listed, name_key, standard_name
 from cams_core.reading.read import InputWarning, read_parts
 from cams_core.reading.rows import code_rows
+from cams_core.router import file as router_file
 from cams_core.strategies.arrays import Codes
 from cams_core.strategies.batch import Batch
 from cams_core.strategies.plus import CamsPlus
@@ -90,24 +91,40 @@ class Router:
         """Per item, the code of the model to follow; NONE where none answered."""
         return self.scorer.choose(batch, self.time)
 
-    def predict(self, table: pd.DataFrame | Stream | Location) -> pd.DataFrame:
-        """A row per item, in the same order: `id`, `model` and `prediction`."""
+    def predict(
+        self,
+        table: pd.DataFrame | Stream | Location,
+        *,
+        class_map: ClassMap | None = None,
+        drop_unlisted: bool = False,
+    ) -> pd.DataFrame:
+        """A row per item, in the same order: `id`, `model` and `prediction`.
+
+        The options are those of `read_stream`, with the router's classes as the listed ones.
+        """
         if isinstance(table, Stream):
             table = table.to_frame()
         if isinstance(table, pd.DataFrame):
-            routed = self.predict_parts([table], "the table")
+            routed = self.predict_parts([table], "the table", class_map, drop_unlisted)
         else:
-            routed = self.predict_parts(read_parts(table), str(table))
+            routed = self.predict_parts(read_parts(table), str(table), class_map, drop_unlisted)
         return pd.concat(routed, ignore_index=True)
 
-    def predict_parts(self, parts: Iterable[pd.DataFrame], source: str) -> Iterator[pd.DataFrame]:
+    def predict_parts(
+        self,
+        parts: Iterable[pd.DataFrame],
+        source: str,
+        class_map: ClassMap | None,
+        drop_unlisted: bool,
+    ) -> Iterator[pd.DataFrame]:
         """`predict` for one part of a table after another. No rows at all give one empty part."""
         first, strangers = 1, dict[str, None]()
         for part in filter(len, parts):
             if first == 1:
                 self._check_columns(part.columns, source)
             wanted = [name for name in part if name_key(str(name)) != "label"]
-            stream = code_rows(part[wanted], self.layout, self.columns, source, first)
+            classes = Classes(self.layout.classes, class_map, "drop" if drop_unlisted else "add")
+            stream = code_rows(part[wanted], self.layout, self.columns, source, first, classes)
             batch = stream.layout.to_batch(stream.table)
             model = self.choose(batch)
             ids = pd.Series(stream.table["id"].to_pandas(), dtype="str")

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from cams_core import engine
-from cams_core.more_experts import Warn, with_more_experts
 from cams_core.reading.read import InputWarning
 from cams_core.reading.sources import Source
+from cams_core.restart.more_experts import Warn, with_more_experts
 from cams_core.session import views
 from cams_core.session.catalog import Store
 from cams_core.session.log import Answer
