@@ -10,7 +10,7 @@ from cams_core.layout import Layout
 from cams_core.settings import Settings
 from cams_core.strategies import draws
 from cams_core.strategies.arrays import Codes, Flags, Floats
-from cams_core.strategies.base import Decisions, Moment, Sample, Setup, Strategy
+from cams_core.strategies.base import Decisions, Moment, Sample, Setup
 from cams_core.strategies.batch import Batch
 
 SMALLEST_BLOCK = 32
@@ -49,15 +49,26 @@ def block_after(played: int) -> int:
     return min(LARGEST_BLOCK, played + played // 2 + SMALLEST_BLOCK)
 
 
+def decided_already(span: Span, moment: Moment) -> Decisions | None:
+    """The rest of the span's block, if nothing has been learned and the strategy can reuse it."""
+    before, rest = span.decisions, slice(span.count, None)
+    if before.from_then_on is None or span.count == len(span.batch):
+        return None
+    weights = before.expert_weights[rest], before.model_weights[rest]
+    model, probability = before.model[rest], before.from_then_on(moment)
+    return Decisions(
+        model, probability, *weights, before.risk[rest], from_then_on=before.from_then_on
+    )
+
+
 def play_block(
-    strategy: Strategy,
+    decisions: Decisions,
     batch: Batch,
     moment: Moment,
     affordable: Flags | None = None,
     unlabeled: Flags | None = None,
 ) -> Span:
     """`affordable` marks the rounds that a rate has budget for; `unlabeled`, those left to ask."""
-    decisions = strategy.decide(batch, moment)
     probability = np.minimum(decisions.probability, float(moment.spent < moment.budget))
     if affordable is not None:
         probability *= affordable

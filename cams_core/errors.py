@@ -22,7 +22,9 @@ class ConflictError(InputError):
 class StoreError(CamsError):
     """The database cannot be read or written."""
 
-    without_path = f"{NOT_SAVED}The store cannot be used. Tell the app's owner."
+    def __init__(self, message: str, cause: str = "tell the app's owner") -> None:
+        super().__init__(message)
+        self.without_path = f"{NOT_SAVED}The store cannot be used: {cause}."
 
 
 def message_for(error: CamsError, is_owner: bool) -> str:

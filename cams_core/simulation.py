@@ -103,7 +103,8 @@ def simulate(
         moment = Moment(
             start, len(feedback), settings.budget, horizon, classes, settings.seed, carry=carry
         )
-        span = engine.play_block(player, items[start : start + size], moment)
+        batch = items[start : start + size]
+        span = engine.play_block(player.decide(batch, moment), batch, moment)
         model[start : span.stop] = span.decisions.model[: span.count]
         risk[start : span.stop] = span.decisions.risk[: span.count]
         probability[start : span.stop] = span.probability

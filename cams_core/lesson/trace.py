@@ -60,7 +60,8 @@ def play(twists: Twists, answers: Mapping[int, int], rounds: int = ROUNDS) -> li
     for position in range(rounds):
         item, truth = world.items[position : position + 1], int(world.truth[position])
         moment = Moment(position, spent, twists.budget, ROUNDS, classes, twists.seed)
-        span, losses = engine.play_block(cams, item, moment), cams.selector.losses.copy()
+        span = engine.play_block(cams.decide(item, moment), item, moment)
+        losses = cams.selector.losses.copy()
         decided, z = span.decisions, float(span.probability[0])
         label = answers.get(position + 1, truth) if span.queried else NONE
         if span.queried:

@@ -99,18 +99,22 @@ def plan(
     if definition.settings.live and not now.sweep:  # the learner's sample ends there
         stop = min(stop, max(1 << now.start.bit_length(), engine.SMALLEST_BLOCK))
     taken = np.array(sorted(now.taken), int)
-    at = now
+    at, span = now, None
     while at.start < stop and (queue or not queries) and not (dropped and dropped.is_set()):
         moment = _moment(definition, at)
-        size = max(at.block, _LIVE_BLOCK) if queue else at.block
-        end = min(stop, at.start + size, _same_moment_until(definition, moment))
-        positions = np.arange(at.start, end)
+        if span and (decisions := engine.decided_already(span, moment)):
+            batch = span.batch[span.count :]
+        else:
+            size = max(at.block, _LIVE_BLOCK) if queue else at.block
+            end = min(stop, at.start + size, _same_moment_until(definition, moment))
+            batch = items.batch(at.start, end)
+            decisions = strategy.decide(batch, moment)
+        positions = at.start + np.arange(len(batch))
         affordable = None
         if definition.settings.rate and not at.sweep:
             affordable = at.spent < at.budget + definition.settings.earned(positions + 1)
         unlabeled = ~np.isin(positions, taken) if len(taken) else None
-        batch = items.batch(at.start, end)
-        span = engine.play_block(strategy, batch, moment, affordable, unlabeled)
+        span = engine.play_block(decisions, batch, moment, affordable, unlabeled)
         stretch = _stretch(span, items)
         stretches.append(stretch)
         if span.queried:

@@ -139,7 +139,8 @@ class Database:
             raise self.failure(str(error)) from error
 
     def failure(self, cause: str) -> StoreError:
-        return StoreError(f"{NOT_SAVED}The store {self.path} cannot be used: {cause}.")
+        message = f"{NOT_SAVED}The store {self.path} cannot be used: {cause}."
+        return StoreError(message, cause) if cause in _REMEDIES.values() else StoreError(message)
 
     def damaged(self) -> StoreError:
         return self.failure(_REMEDIES[sqlite3.SQLITE_CORRUPT])

@@ -75,6 +75,9 @@ class Decisions:
     # Numbers that change with the rounds and not only with labels, as they stand after each round.
     # The engine hands those of the last round played back in Moment.carry.
     carry: Mapping[str, Floats] = field(default_factory=dict)
+    # A shortcut for a live stream, where a queued query changes nothing but `Moment.spent`: z for
+    # the rest of the block from that later moment. Only for a strategy with no propensity or carry.
+    from_then_on: Callable[[Moment], Floats] | None = None
 
 
 @dataclass(slots=True)

@@ -2,6 +2,7 @@
 
 import base64
 
+import pandas as pd
 import pytest
 
 from cams_core import InputError, Store, read_stream
@@ -93,3 +94,15 @@ def test_a_picture_comes_inline_and_a_path_is_never_read(session):
 def test_only_a_live_session_takes_items(store):
     with pytest.raises(InputError, match="--live"):
         store.create("s", make_stream(5), "cams").add([ROW])
+
+
+@pytest.mark.parametrize("budget", [{"rate": 40}, {"budget": 15, "horizon": 300}])
+def test_the_size_of_the_batches_changes_no_decision(store, budget):
+    frame, played = make_frame(300).drop(columns="label"), []
+    for size in (1, 130):
+        session = store.create(f"by {size}", read_stream(frame[:40]), live=True, **budget)
+        for start in range(40, 300, size):
+            session.add(frame[start : start + size].to_dict("records"))
+        played.append(session.rounds())
+    assert played[0]["queried"].sum() > 5
+    pd.testing.assert_frame_equal(*played, rtol=1e-4)

@@ -13,7 +13,7 @@ from cams_core.strategies.plus.ballots import Ballots, contested
 from cams_core.strategies.plus.duels import Items
 from cams_core.strategies.plus.gain import Gain, Panel, closeness
 from cams_core.strategies.plus.learning import Belief
-from cams_core.strategies.plus.pace import Pace
+from cams_core.strategies.plus.pace import Pace, Rates
 from cams_core.strategies.plus.scorer import Scorer
 from cams_core.strategies.plus.survey import Survey
 
@@ -37,11 +37,11 @@ class _Outlook:
     def _gain(self) -> Gain:
         return Gain(self.belief.posterior, self.panel, self._panel_scores)
 
-    def chance(self, items: Items, scores: Floats, learn: Floats, watch: Floats) -> Floats:
-        """Spreads the labels that are due over contested items."""
+    def worth(self, items: Items, scores: Floats, learning: bool) -> tuple[Floats, Floats]:
+        """How the labels due for learning, and for watching, are spread over contested items."""
         close = closeness(items.ballots, scores) / self._usual_closeness
-        gain = self._gain.relative(items, scores) if learn.any() else None
-        return learn * (close if gain is None else gain) + watch * close
+        gain = self._gain.relative(items, scores) if learning else None
+        return close if gain is None else gain, close
 
 
 class CamsPlus(Strategy):
@@ -71,21 +71,31 @@ class CamsPlus(Strategy):
     def decide(self, batch: Batch, moment: Moment) -> Decisions:
         time = (moment.start + np.arange(len(batch))) / self._horizon
         due = self._pace.rates(moment, len(batch))
-        scores, chance = np.zeros(batch.votes.shape), due.audit.copy()
+        scores, worth = np.zeros(batch.votes.shape), np.zeros((2, len(batch)))
         for rows, items, part in self.scorer.contests(batch, time):
             scores[rows] = part
             if moment.spent < moment.budget:
-                chance[rows] += self._outlook.chance(items, part, due.learn[rows], due.watch[rows])
+                worth[:, rows] = self._outlook.worth(items, part, bool(due.learn[rows].any()))
+
+        def from_then_on(later: Moment) -> Floats:
+            rest = worth[:, later.start - moment.start :]
+            return _probability(self._pace.rates(later, rest.shape[1]), rest)
+
         ballots, experts = Ballots(batch), self.scorer.standing(time)
         trust = batch.advice.mix(experts)
         model = ballots.follow(scores, trust)
         right = self._outlook.belief.calibration.chance_right(ballots, scores)
         weights = _model_weights(ballots, right, trust, model)
-        return Decisions(model, np.minimum(chance, 1), experts, weights, 1 - right.max(axis=1))
+        probability, risk = _probability(due, worth), 1 - right.max(axis=1)
+        return Decisions(model, probability, experts, weights, risk, from_then_on=from_then_on)
 
     def learn(self, feedback: Feedback) -> None:
         belief = self._outlook.belief.after(feedback, self.time_of(feedback.position))
         self._outlook = _Outlook(belief, self._outlook.panel)
+
+
+def _probability(due: Rates, worth: Floats) -> Floats:
+    return np.minimum(due.audit + (due.learn * worth[0] + due.watch * worth[1]), 1)
 
 
 def _model_weights(ballots: Ballots, chances: Floats, trust: Floats, followed: Codes) -> Floats:
