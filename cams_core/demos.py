@@ -1,11 +1,9 @@
 """The streams that come with the app."""
 
 import json
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from cams_core.errors import ConflictError
 from cams_core.paths import APP_FOLDER
 from cams_core.reading import read_stream
 from cams_core.session.catalog import Store
@@ -39,5 +37,7 @@ def open_first_demo(store: Store) -> None:
     """Only in a store that has never held a session, so that a deleted demo stays deleted."""
     if not sessions.any_ever_made(store.database):
         demo = demos()[0]
-        with suppress(ConflictError):  # another tab was quicker
-            store.create(demo.name, demo.stream(), demo.strategy, demo.budget)
+        stream = demo.stream()
+        with store.database.write():
+            if not sessions.any_ever_made(store.database):  # another process may have been quicker
+                store.create(demo.name, stream, demo.strategy, demo.budget)

@@ -7,6 +7,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import closing, suppress
+from http.client import HTTPConnection
 from pathlib import Path
 
 CAMS = [sys.executable, "-m", "cams_core.cli"]
@@ -47,9 +49,11 @@ class Server:
         )
         deadline = time.monotonic() + 120
         while time.monotonic() < deadline and self.process.poll() is None:
-            with socket.socket() as probe:
-                if probe.connect_ex(("127.0.0.1", self.port)) == 0:
-                    return
+            # The port opens before the app has started, so only a reply shows that it is ready.
+            with suppress(OSError), closing(HTTPConnection("127.0.0.1", self.port, 60)) as probe:
+                probe.request("GET", "/_stcore/health")
+                probe.getresponse()
+                return
             time.sleep(0.1)
         self.kill()
         raise RuntimeError(f"The server did not start:\n{self.output()}")
