@@ -22,6 +22,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "browser" in item.fixturenames:
             item.add_marker("browser")
+            # A rerun can show an element twice for an instant, which Playwright takes as final.
+            item.add_marker(pytest.mark.flaky(reruns=2, only_rerun="strict mode violation"))
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -41,15 +41,16 @@ def test_a_comparison_survives_a_refresh_is_cancelled_and_downloads(store, serve
     address.fill("")
     address.press("Enter")
     run.click()
-    expect(page.get_by_text("Comparing on mine")).to_be_visible()
+    expect(page.get_by_text("Comparing on mine").first).to_be_visible()
     page.reload()
-    page.get_by_text(f"best model: {MARKUP}").wait_for(timeout=180_000)
-    page.get_by_role("button", name="Cancel").click()
-    expect(page.get_by_text("Comparing on mine")).to_be_hidden()
+    # While a page reruns, Streamlit briefly shows an element's old copy beside the new one.
+    page.get_by_text(f"best model: {MARKUP}").first.wait_for(timeout=180_000)
+    page.get_by_role("button", name="Cancel").first.click()
+    expect(page.get_by_text("Comparing on mine")).to_have_count(0)
 
     stopped = experiment.listed(store.database)[0]
     assert 0 < stopped.runs_done < stopped.runs_planned == 5_000
-    expect(page.get_by_text(f"Only {stopped.runs_done:,} of 5,000 runs")).to_be_visible()
+    expect(page.get_by_text(f"Only {stopped.runs_done:,} of 5,000 runs").first).to_be_visible()
     assert len(pd.read_csv(download(page, "CSV", tmp_path / "runs.csv"))) == stopped.runs_done
 
     report, requested = download(page, "Report", tmp_path / "report.html").as_uri(), []
