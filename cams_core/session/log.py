@@ -1,6 +1,7 @@
 """What a session's queries and events add up to."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from cams_core.reading.names import class_key
 from cams_core.store.journal import Event, QueryRecord
@@ -18,7 +19,7 @@ class Answer:
     corrected: Event | None = None  # the last correction; `label` is then that one's
     first_label: int = NONE  # as `annotator` gave it, before any correction
 
-    @property
+    @cached_property
     def lesson(self) -> tuple[int, int, int, int]:
         """All that a strategy's learning from it depends on."""
         return self.position, self.label, self.query.id if self.query else 0, self.classes
