@@ -6,7 +6,6 @@ FOLDER holds streams as Parquet files with a full `label` column. One whose name
 `_in_time_order` is never shuffled.
 """
 
-import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
@@ -19,7 +18,7 @@ import pandas as pd
 from scipy.stats import binomtest
 from tqdm import tqdm
 
-from benchmarks.quality import PLUS, in_order
+from benchmarks.quality import PLUS, in_order, with_table
 from cams_core import read_stream, simulate
 from cams_core.estimates.leaderboard import MATTERS, leaderboard
 from cams_core.estimates.loss import covered_rounds, estimate
@@ -229,7 +228,7 @@ def main(folder: Path, shuffles: int, repeats: int, write: bool) -> None:
     click.echo(found := tables(pd.DataFrame(runs)))
     if write:
         page = PAGE.read_text(encoding="utf-8")
-        page = re.sub("(?s)(?<=<!-- honesty -->\n).*?(?=<!-- end -->)", f"{found}\n", page)
+        page = with_table(page, "honesty", found)
         PAGE.write_text(page, encoding="utf-8")
 
 

@@ -13,7 +13,6 @@ from cams_core.figures.style import expert_colours
 from cams_core.session import lookahead, playing, queries
 from cams_core.session.queries import Query
 from cams_core.session.session import Session
-from cams_core.strategies.arrays import NONE
 
 STAND_IN = "label column"  # the annotator of the answers that autoplay gives
 _STRAIGHT = lookahead.REACH  # rounds per action, so that a long run shows its progress
@@ -64,10 +63,10 @@ class Desk:
                 "undo": undoable and undoable.id,
                 "owner": self.is_owner,
                 "canAutoplay": self.is_owner and state.items.has_truth,
+                "recent": cards.recent(state, state.played),
             }
             if self.query:
                 return view | self._asking(self.query)
-            view["recent"] = cards.recent(state, state.played)
             if playing.playable(state) and not stuck:
                 return view | self._passing()
         if status.finished and not status.live:
@@ -82,7 +81,6 @@ class Desk:
             "query": {"id": query.id, "opening": query.opening, "rightWrong": query.right_wrong},
             "card": card | self._followed(query.model, query.prediction, query.probability),
             "reason": cards.reason(state.settings.strategy, query, card["votes"]),
-            "recent": cards.recent(state, state.played),
         }
 
     def _passing(self) -> dict[str, Any]:
@@ -136,5 +134,4 @@ class Desk:
     def _truth(self, query: Query) -> str | None:
         state = self.session.state
         with state.reading():
-            code = int(state.items.truth(query.round - 1, query.round)[0])
-            return None if code == NONE else state.log.classes[code]
+            return state.log.name_of(int(state.items.truth(query.round - 1, query.round)[0]))
