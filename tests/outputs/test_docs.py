@@ -1,18 +1,12 @@
-import re
-
 import pytest
 
+from tests.examples import run_examples
 from tests.serving import ROOT
 
-EXAMPLE = re.compile(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```)?", re.DOTALL)
+PAGES = [ROOT / "docs" / name for name in ("python.md", "models.md")]
 
 
-@pytest.mark.parametrize("name", ["python.md", "models.md"])
-def test_the_examples_print_what_the_page_says(name, tmp_path, monkeypatch, capsys):
-    examples = EXAMPLE.findall((ROOT / "docs" / name).read_text(encoding="utf-8"))
-    assert examples
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_print_what_the_page_says(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    namespace = {}
-    for code, printed in examples:
-        exec(compile(code, name, "exec"), namespace)
-        assert capsys.readouterr().out == printed, code
+    run_examples(page, capsys)
