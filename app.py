@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from cams_core.ui import frame, server
-from cams_core.ui.viewer import viewer
+from cams_core.server.ui import frame, server
+from cams_core.server.ui.viewer import viewer
 
 OWNER = {"owner"}
 TEAM = {"owner", "annotator"}

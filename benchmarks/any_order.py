@@ -7,7 +7,7 @@ import click
 from hypothesis import HealthCheck, settings
 from hypothesis.stateful import run_state_machine_as_test
 
-from tests.team.test_any_order import Team
+from tests.session.test_any_order import Team
 
 
 @click.command(help=__doc__)

@@ -16,8 +16,8 @@ import click
 
 from benchmarks.team import Told, answers_in, processes
 from cams_core import Store, read_stream
-from cams_core.store.backup import back_up
-from tests.streams import make_frame
+from cams_core.session.store.backup import back_up
+from tests.made_streams import make_frame
 
 BATCH = 20
 # A process is killed up to so many seconds after one of its first acknowledgements.

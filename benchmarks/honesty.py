@@ -20,16 +20,16 @@ from tqdm import tqdm
 
 from benchmarks.quality import PLUS, in_order, with_table
 from cams_core import read_stream, simulate
-from cams_core.estimates.leaderboard import MATTERS, leaderboard
-from cams_core.estimates.loss import covered_rounds, estimate
-from cams_core.estimates.verdict import reach_verdict
-from cams_core.evidence import Evidence, Ledger
-from cams_core.reading.read import InputWarning
-from cams_core.router import Router
-from cams_core.simulation import Result
+from cams_core.errors import InputWarning
+from cams_core.selection.estimates.leaderboard import MATTERS, leaderboard
+from cams_core.selection.estimates.loss import covered_rounds, estimate
+from cams_core.selection.estimates.verdict import reach_verdict
+from cams_core.selection.evidence import Evidence, PlayedRounds
+from cams_core.selection.router import Router
+from cams_core.selection.simulation import Result
 from cams_core.strategies.arrays import NONE, Codes, Flags, weight_by_code
 from cams_core.strategies.batch import Batch
-from cams_core.stream import Stream
+from cams_core.streams.stream import Stream
 
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
 BUDGET = 100
@@ -44,10 +44,13 @@ Row = dict[str, object]
 def stopped(evidence: Evidence, labels: int) -> Evidence:
     """As it stood when the query after so many answers came up."""
     rounds = evidence.feedback[labels].position
-    ledger, before = evidence.ledger, evidence.ledger.drawn < rounds
-    cut = {name: getattr(ledger, name)[:rounds] for name in ("prediction", "risk", "chance")}
-    cut |= {name: getattr(ledger, name)[before] for name in ("drawn", "skipped", "wrong", "label")}
-    return replace(evidence, ledger=Ledger(**cut), feedback=evidence.feedback[:labels])
+    played_rounds, before = evidence.played_rounds, evidence.played_rounds.drawn < rounds
+    cut = {name: getattr(played_rounds, name)[:rounds] for name in ("prediction", "risk", "chance")}
+    cut |= {
+        name: getattr(played_rounds, name)[before]
+        for name in ("drawn", "skipped", "wrong", "label")
+    }
+    return replace(evidence, played_rounds=PlayedRounds(**cut), feedback=evidence.feedback[:labels])
 
 
 def skipping_hard(stream: Stream, truth: Codes, right: Flags, seed: int) -> Stream:
@@ -73,9 +76,12 @@ def inside(truth: object, low: object, high: object) -> float:
     return float(np.mean((truth + _ROUNDING >= low) & (truth - _ROUNDING <= high)))
 
 
-def judge_loss(ledger: Ledger, truth: Codes) -> Row:
-    found, wrong = estimate(ledger), ledger.prediction != truth[: len(ledger.prediction)]
-    loss = wrong[covered_rounds(ledger)].mean()
+def judge_loss(played_rounds: PlayedRounds, truth: Codes) -> Row:
+    found, wrong = (
+        estimate(played_rounds),
+        played_rounds.prediction != truth[: len(played_rounds.prediction)],
+    )
+    loss = wrong[covered_rounds(played_rounds)].mean()
     wilson = binomtest(round(BUDGET * loss), BUDGET).proportion_ci(method="wilson")
     return {
         "covers": found.covers,
@@ -110,7 +116,7 @@ def judge_verdict(evidence: Evidence, items: Batch, truth: Codes, accuracy: pd.S
     counts = weight_by_code(votes, np.ones(votes.shape), len(sizes))
     tied = counts == counts.max(axis=1, keepdims=True)
     majority = (tied[np.arange(len(truth)), truth] / tied.sum(axis=1)).mean()
-    played = (evidence.ledger.prediction == truth).mean()
+    played = (evidence.played_rounds.prediction == truth).mean()
     router, kept = Router.fit(evidence), np.isin(np.arange(votes.shape[1]), trim.keep)
     fewer = replace(items, votes=np.where(kept, votes, NONE))
     whole, trimmed = (
@@ -140,7 +146,7 @@ def judge_stream(name: str, stream: Stream, shuffles: int, repeats: int) -> Iter
 
     def judged(case: str, result: Result, evidence: Evidence, in_full: bool = False) -> Row:
         row: Row = {"stream": name, "case": case, "uniform": uniform}
-        row |= judge_loss(evidence.ledger, truth[result.order])
+        row |= judge_loss(evidence.played_rounds, truth[result.order])
         if in_full:
             return row | judge_verdict(evidence, items[result.order], truth[result.order], accuracy)
         return row | judge_board(leaderboard(evidence), accuracy)

@@ -18,9 +18,9 @@ import httpx
 from fastapi import FastAPI
 
 from cams_core import Store, read_stream
-from cams_core.settings import DEFAULT_STRATEGY
+from cams_core.selection.settings import DEFAULT_STRATEGY
+from tests.made_streams import answer, make_frame
 from tests.serving import Server
-from tests.streams import answer, make_frame
 
 BATCH = 100
 ACCURACIES = (0.9, 0.85, 0.8, 0.8, 0.75, 0.7, 0.7, 0.65, 0.6, 0.5)

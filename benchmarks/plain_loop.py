@@ -12,7 +12,7 @@ import numpy as np
 
 from cams_core.strategies import draws
 from cams_core.strategies.arrays import NONE, TIE, Codes, Flags, Floats
-from cams_core.stream import Stream
+from cams_core.streams.stream import Stream
 
 
 @dataclass(frozen=True)

@@ -18,8 +18,8 @@ from tqdm import tqdm
 
 from benchmarks.trials import TRIALS
 from cams_core import read_stream, simulate
-from cams_core.reading.read import InputWarning
-from cams_core.stream import Stream
+from cams_core.errors import InputWarning
+from cams_core.streams.stream import Stream
 
 PLUS = "cams-plus"
 PAGE = Path(__file__).parents[1] / "docs" / "cams-plus.md"

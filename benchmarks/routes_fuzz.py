@@ -14,9 +14,9 @@ import click
 import httpx
 
 from cams_core import Store, read_stream
-from cams_core.access.people import add_user
+from cams_core.server.access.people import add_user
+from tests.made_streams import make_frame
 from tests.serving import Server
-from tests.streams import make_frame
 
 SESSION = "fuzz"
 _ANY_CELL = dict.fromkeys(("id", "text", "image", "label", "pred_m1", "size"), True)

@@ -12,14 +12,14 @@ import click
 from tqdm import tqdm
 
 from cams_core import read_stream
-from cams_core.cluster import connect
-from cams_core.lab import experiment
-from cams_core.lab.claims import findings
-from cams_core.lab.plan import Plan
-from cams_core.lab.presets import CUSTOM, FAMILY_COST, PRESETS
-from cams_core.lab.results import Results
-from cams_core.lab.runner import execute
-from cams_core.store.database import Database
+from cams_core.session.store.database import Database
+from cams_core.workflows.cluster import connect
+from cams_core.workflows.compare import experiment
+from cams_core.workflows.compare.claims import findings
+from cams_core.workflows.compare.plan import Plan
+from cams_core.workflows.compare.presets import CUSTOM, FAMILY_COST, PRESETS
+from cams_core.workflows.compare.results import Measurements
+from cams_core.workflows.compare.runner import execute
 
 STREAMS = ("cifar10", "gas", "vertebral", "hiv", "covtype")
 
@@ -34,7 +34,7 @@ def plan_for(preset: str, stream: str, times: int) -> Plan:
     return Plan(preset, budgets=budgets, repeats=(3 if stream == "covtype" else 10) * times)
 
 
-def tables(by_stream: dict[str, Results]) -> Iterator[str]:
+def tables(by_stream: dict[str, Measurements]) -> Iterator[str]:
     """A Markdown table per claim, with a row per stream."""
     for same_claim in zip(*map(findings, by_stream.values()), strict=True):
         yield f"\n**{same_claim[0].claim}**\n\n| stream | verdict | measured |\n|---|---|---|"
@@ -60,7 +60,7 @@ def main(
                 subject, plan = experiment.design(stream, plan_for(preset, name, times))
                 planned = experiment.create(database, name, subject, plan)
                 execute(client, database, planned, subject)
-                by_stream[name] = Results.load(database, planned.id)
+                by_stream[name] = Measurements.load(database, planned.id)
             click.echo("\n".join([f"\n## {PRESETS[preset].title}", *tables(by_stream)]))
 
 

@@ -18,7 +18,7 @@ import numpy as np
 from cams_core import Store, read_stream
 from cams_core.errors import ConflictError
 from cams_core.session.session import Session
-from tests.streams import make_frame
+from tests.made_streams import make_frame
 
 BATCH = 20
 BACKLOG = 40  # open queries at which the feeder pauses, so that it lasts as long as the annotators
@@ -38,7 +38,7 @@ class Work:
 def processes() -> multiprocessing.context.ForkServerContext:
     """Each starts in milliseconds, with the libraries loaded and no connection inherited."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["cams_core.session.catalog", "tests.streams"])
+    context.set_forkserver_preload(["cams_core.session.catalog", "tests.made_streams"])
     return context
 
 

@@ -3,26 +3,40 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from cams_core.errors import CamsError, InputError
+from cams_core.errors import CamsError, InputError, InputWarning
 
 if TYPE_CHECKING:
-    from cams_core.reading import read_stream
-    from cams_core.router import Router
+    from cams_core.selection.router import Router
+    from cams_core.selection.simulation import simulate
     from cams_core.session.catalog import Store
-    from cams_core.simulation import simulate
+    from cams_core.session.session import Session
+    from cams_core.streams.read import read_stream
+    from cams_core.streams.stream import Stream
 
-__all__ = ["CamsError", "InputError", "Router", "Store", "read_stream", "simulate"]
+__all__ = [
+    "CamsError",
+    "InputError",
+    "InputWarning",
+    "Router",
+    "Session",
+    "Store",
+    "Stream",
+    "read_stream",
+    "simulate",
+]
 
 # Imported on first use, so that `cams --help` does not wait for pandas.
-_HOMES = {
-    "Router": "router",
+_MODULES = {
+    "Router": "selection.router",
+    "Session": "session.session",
     "Store": "session.catalog",
-    "read_stream": "reading",
-    "simulate": "simulation",
+    "Stream": "streams.stream",
+    "read_stream": "streams.read",
+    "simulate": "selection.simulation",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

@@ -1,14 +1,68 @@
 """Errors whose message is written for the user: what is wrong, where, and what to do next."""
 
+import shlex
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
 NOT_SAVED = "Nothing was saved. "
+
+
+class Remedy(NamedTuple):
+    """An option that would mend a fault. Each front end words it in its own way."""
+
+    option: str  # the flag's name without its dashes, such as "map-class"
+    value: str | None = None
+    keyword: str | None = None  # the Python argument, where its name differs from the option's
+
+    def as_flag(self) -> str:
+        return f"--{self.option}" + ("" if self.value is None else f" {shlex.quote(self.value)}")
+
+    def as_keyword(self) -> str:
+        return f"{self.keyword or self.option.replace('-', '_')}="
+
+
+class Message(str):
+    """The text of an error or a warning, with its remedies. As a string it is worded for Python."""
+
+    plain: str  # for the pages, whose widgets stand in for the options
+    remedies: tuple[Remedy, ...]
+
+    def __new__(cls, text: str, *remedies: Remedy) -> Self:
+        if isinstance(text, Message):
+            text, remedies = text.plain, (*text.remedies, *remedies)
+        message = super().__new__(cls, _naming(text, map(Remedy.as_keyword, remedies)))
+        message.plain, message.remedies = text, remedies
+        return message
+
+    def after(self, start: str) -> "Message":
+        """The same message with `start` before it, such as the place of the fault."""
+        return Message(start + self.plain, *self.remedies)
+
+    @property
+    def with_flags(self) -> str:
+        """Worded for the command line."""
+        return _naming(self.plain, map(Remedy.as_flag, self.remedies))
+
+
+def _naming(text: str, options: Iterable[str]) -> str:
+    named = ", ".join(dict.fromkeys(options))
+    return f"{text.removesuffix('.')} ({named})." if named else text
 
 
 class CamsError(Exception):
     """Any failure that the pages, the command line and the routes show as one plain message."""
 
+    def __init__(self, message: str = "", *remedies: Remedy) -> None:
+        self.message = Message(message, *remedies)
+        super().__init__(self.message)
+
 
 class InputError(CamsError, ValueError):
     """A file, table or argument that cannot be used."""
+
+
+class InputWarning(UserWarning):
+    """Input that could be read, but perhaps not as it was meant. See `Stream.warnings`."""
 
 
 class UnknownSessionError(InputError):
@@ -28,5 +82,7 @@ class StoreError(CamsError):
 
 
 def message_for(error: CamsError, is_owner: bool) -> str:
-    """Only an owner is told where the store is."""
-    return error.without_path if isinstance(error, StoreError) and not is_owner else str(error)
+    """The error as pages and routes show it. Only an owner is told where the store is."""
+    if isinstance(error, StoreError) and not is_owner:
+        return error.without_path
+    return error.message.plain

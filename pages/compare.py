@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from cams_core.lab import experiment
-from cams_core.lab.background import Job, background_of
-from cams_core.ui.lab_form import new_comparison
-from cams_core.ui.lab_results import show_comparison
-from cams_core.ui.store import current_store
-from cams_core.ui.text import literal
-from cams_core.ui.viewer import owners_only
+from cams_core.server.ui.compare_form import new_comparison
+from cams_core.server.ui.compare_results import show_comparison
+from cams_core.server.ui.store import current_store
+from cams_core.server.ui.text import literal
+from cams_core.server.ui.viewer import owners_only
+from cams_core.workflows.compare import experiment
+from cams_core.workflows.compare.background import Job, background_of
 
 
 @st.fragment(run_every=1)

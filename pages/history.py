@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from cams_core.ui import course
-from cams_core.ui.answers import answer_list
-from cams_core.ui.context import choose_session
-from cams_core.ui.downloads import downloads
+from cams_core.server.ui import session_changes
+from cams_core.server.ui.answers import answer_list
+from cams_core.server.ui.context import choose_session
+from cams_core.server.ui.downloads import downloads
 
 session = choose_session()
 answers, actions = st.columns([3, 2], gap="large")
@@ -15,12 +15,12 @@ with answers:
 with actions:
     st.subheader("Change course", anchor=False)
     with st.container():
-        course.show_news()
+        session_changes.show_news()
     with st.expander("Raise the budget", expanded=True):
-        course.change_budget(session)
+        session_changes.change_budget(session)
     with st.expander("Bring labels that you have"):
-        course.bring_labels(session)
+        session_changes.bring_labels(session)
     with st.expander("Start anew with another model or strategy"):
-        course.start_anew(session)
+        session_changes.start_anew(session)
     st.subheader("Take the results away", anchor=False)
     downloads(session, key="history")

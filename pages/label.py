@@ -1,6 +1,6 @@
 """The labeling page."""
 
-from cams_core.ui.context import choose_session
-from cams_core.ui.desk import labeling_desk
+from cams_core.server.ui.context import choose_session
+from cams_core.server.ui.labeling import labeling_view
 
-labeling_desk(choose_session())
+labeling_view(choose_session())

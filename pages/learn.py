@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from cams_core.figures import lesson as figures
-from cams_core.lesson import board
-from cams_core.lesson.lines import LINES, UPDATE
-from cams_core.lesson.trace import Round, play
-from cams_core.lesson.walk import Walk
-from cams_core.lesson.world import BUDGET, CLASSES, ROUNDS, Twists
-from cams_core.ui.columns import share_bar
+from cams_core.server.ui.columns import share_bar
+from cams_core.workflows.learn import board
+from cams_core.workflows.learn import charts as figures
+from cams_core.workflows.learn.lines import LINES, UPDATE
+from cams_core.workflows.learn.trace import Round, play
+from cams_core.workflows.learn.walk import Walk
+from cams_core.workflows.learn.world import BUDGET, CLASSES, ROUNDS, Twists
 
 RUN = 20
 STYLE = """<style>

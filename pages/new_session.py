@@ -4,18 +4,23 @@ from itertools import count
 
 import streamlit as st
 
-from cams_core.demos import Demo, demos
 from cams_core.errors import InputError
-from cams_core.reading import read_labels
-from cams_core.reading.preview import known_label_warnings
-from cams_core.settings import DEFAULT_BUDGET, DEFAULT_STRATEGY
-from cams_core.stream import Stream
-from cams_core.ui.context import current_store, open_page
-from cams_core.ui.frame import errors_shown
-from cams_core.ui.preview import show_preview, without_flags
-from cams_core.ui.session_form import LIVE_KEY, choose_settings
-from cams_core.ui.text import literal
-from cams_core.ui.upload import forget_upload, upload_stream, uploaded_class_map, uploaded_name
+from cams_core.selection.settings import DEFAULT_BUDGET, DEFAULT_STRATEGY
+from cams_core.server.ui.context import current_store, open_page
+from cams_core.server.ui.frame import errors_shown
+from cams_core.server.ui.preview import show_preview, without_flags
+from cams_core.server.ui.session_form import LIVE_KEY, choose_settings
+from cams_core.server.ui.text import literal
+from cams_core.server.ui.upload import (
+    forget_upload,
+    upload_stream,
+    uploaded_class_map,
+    uploaded_name,
+)
+from cams_core.streams.preview import known_label_warnings
+from cams_core.streams.read import read_labels
+from cams_core.streams.stream import Stream
+from cams_core.workflows.demos import Demo, demos
 
 OWN_FILES = "My own files"
 

@@ -5,14 +5,14 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from cams_core.estimates.verdict import Verdict, reach_verdict
-from cams_core.reports import results as report
-from cams_core.router import Router
+from cams_core.selection.estimates.verdict import Verdict, reach_verdict
+from cams_core.selection.router import Router
+from cams_core.server.ui.context import choose_session
+from cams_core.server.ui.downloads import downloads
+from cams_core.server.ui.frame import errors_shown
+from cams_core.server.ui.sections import show_blocks
 from cams_core.session.session import Session
-from cams_core.ui.context import choose_session
-from cams_core.ui.downloads import downloads
-from cams_core.ui.frame import errors_shown
-from cams_core.ui.sections import show_blocks
+from cams_core.workflows.results import findings as report
 
 
 @st.cache_resource(max_entries=4, show_spinner="Weighing the labels…")

@@ -3,12 +3,12 @@
 import streamlit as st
 
 from cams_core.errors import CamsError
+from cams_core.server.ui.context import open_page
+from cams_core.server.ui.frame import errors_shown
+from cams_core.server.ui.store import current_store
+from cams_core.server.ui.text import literal
+from cams_core.server.ui.viewer import owners_only
 from cams_core.session.views import Status
-from cams_core.ui.context import open_page
-from cams_core.ui.frame import errors_shown
-from cams_core.ui.store import current_store
-from cams_core.ui.text import literal
-from cams_core.ui.viewer import owners_only
 
 store = current_store()
 

@@ -2,13 +2,13 @@
 
 import streamlit as st
 
+from cams_core.server.ui.context import choose_session
+from cams_core.server.ui.frame import errors_shown
+from cams_core.server.ui.text import literal
+from cams_core.server.ui.users import manage_users
+from cams_core.server.ui.viewer import owners_only, viewer
 from cams_core.session.session import Session
-from cams_core.team import Conflict, Team, conflict_card, team_of
-from cams_core.ui.context import choose_session
-from cams_core.ui.frame import errors_shown
-from cams_core.ui.text import literal
-from cams_core.ui.users import manage_users
-from cams_core.ui.viewer import owners_only, viewer
+from cams_core.workflows.team import Conflict, Team, conflict_card, team_of
 
 CONFLICTS_SHOWN = 5
 REFRESH_SECONDS = 5

@@ -6,9 +6,16 @@ from click.testing import CliRunner
 from hypothesis import settings
 from playwright.sync_api import Error as PlaywrightError
 from playwright.sync_api import expect, sync_playwright
+from starlette.applications import Starlette
+from starlette.middleware import Middleware
+from starlette.routing import Mount
+from starlette.testclient import TestClient
 
 from cams_core import Store
 from cams_core.cli import main
+from cams_core.server.access.guard import Guard
+from cams_core.server.access.site import Site
+from cams_core.server.api.app import make_api
 from tests.serving import SCREEN, Server, launch_chromium
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -22,8 +29,6 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "browser" in item.fixturenames:
             item.add_marker("browser")
-            # A rerun can show an element twice for an instant, which Playwright takes as final.
-            item.add_marker(pytest.mark.flaky(reruns=2, only_rerun="strict mode violation"))
 
 
 def pytest_terminal_summary(terminalreporter):
@@ -86,3 +91,21 @@ def new_page(browser):
 @pytest.fixture
 def page(new_page):
     return new_page()
+
+
+@pytest.fixture
+def client_for(store):
+    """The guard and the routes in this process, as a visitor with that token and address."""
+    api = make_api(store)
+
+    def client(token=None, site=None, address="127.0.0.1"):
+        guard = Middleware(Guard, store.database, site or Site(), lambda message: False)
+        return TestClient(
+            Starlette(routes=[Mount("/api", api)], middleware=[guard]),
+            base_url="http://127.0.0.1:8501",
+            headers={"Authorization": f"Bearer {token}"} if token else {},
+            client=(address, 40000),
+            follow_redirects=False,
+        )
+
+    return client

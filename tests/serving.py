@@ -77,7 +77,7 @@ class Server:
 def next_item(page, after=None):
     """Waits until the labeling page takes keys for another round than `after`, and gives it."""
     ready = """(after) => {
-        const shown = document.querySelector(".cams-desk")?.dataset;
+        const shown = document.querySelector(".cams-labeling")?.dataset;
         return shown && "ready" in shown && shown.round !== after && [shown.round];
     }"""
     return page.wait_for_function(ready, arg=after).json_value()[0]

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cams_core import read_stream
-from cams_core.stream import Stream
-from tests.streams import make_frame
+from cams_core.streams.stream import Stream
+from tests.made_streams import make_frame
 
 
 class Row(NamedTuple):

@@ -11,7 +11,7 @@ import pandas as pd
 
 from benchmarks.speed import Row, fastest, made_up_stream, ratio
 from cams_core import Store, read_stream
-from tests.streams import answer, make_frame, truth_of
+from tests.made_streams import answer, make_frame, truth_of
 
 BASE = {"items": 20_000, "models": 10, "classes": 100}
 

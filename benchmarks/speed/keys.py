@@ -12,8 +12,8 @@ from playwright.sync_api import Page, sync_playwright
 from benchmarks.speed import Row, made_up_stream, ratio
 from cams_core import Store
 from cams_core.session.session import Session
+from tests.made_streams import answer, truth_of
 from tests.serving import SCREEN, Server, launch_chromium, next_item
-from tests.streams import answer, truth_of
 
 PRESSES = 40
 WARM_UP = 3
@@ -31,7 +31,7 @@ st.text(st.session_state.get("count", 0))
 _WATCH = """() => {
     const plot = () => document.querySelector(".cams-charts section:last-child .js-plotly-plot");
     const probes = {
-        item: () => document.querySelector(".cams-desk")?.dataset.round
+        item: () => document.querySelector(".cams-labeling")?.dataset.round
             ?? document.querySelector("[data-testid=stText]")?.textContent,
         charts: () => plot()?.data[0].y.at(-1),
     };

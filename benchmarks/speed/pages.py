@@ -10,8 +10,8 @@ from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.speed import Row, fastest, made_up_stream, ratio
 from cams_core import Store
+from tests.made_streams import answer, truth_of
 from tests.serving import SCREEN, Server, launch_chromium
-from tests.streams import answer, truth_of
 
 LABELS = 80  # of 100, by when most of the stream has been played
 SIZES = {"large": 1_000_000, "small": 10_000}

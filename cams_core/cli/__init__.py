@@ -29,7 +29,9 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except BrokenPipeError:
             raise  # click ends quietly on this one
-        except (CamsError, OSError) as error:
+        except CamsError as error:
+            raise click.ClickException(error.message.with_flags) from error
+        except OSError as error:
             raise click.ClickException(str(error)) from error
 
 

@@ -16,8 +16,8 @@ def command(out: Path | None, force: bool, db: Path | None) -> None:
 
     If OUT is a folder, the copy gets a dated name there; without OUT, beside the store.
     """
-    from cams_core.store.backup import back_up
-    from cams_core.store.database import Database, default_path
+    from cams_core.session.store.backup import back_up
+    from cams_core.session.store.database import Database, default_path
 
     source = (db or default_path()).expanduser()
     if not source.exists():

@@ -7,13 +7,13 @@ import click
 from cams_core.cli.input_options import input_options
 from cams_core.cli.options import db_option, family_option, json_option, stacked
 from cams_core.errors import CamsError, InputError
-from cams_core.lab.plan import DEFAULT_REPEATS, DEFAULT_TOLERANCE, Plan, parse_budgets
-from cams_core.lab.presets import CUSTOM, PRESETS
+from cams_core.workflows.compare.plan import DEFAULT_REPEATS, DEFAULT_TOLERANCE, Plan, parse_budgets
+from cams_core.workflows.compare.presets import CUSTOM, PRESETS
 
 if TYPE_CHECKING:
-    from cams_core.lab.results import Results
     from cams_core.session.catalog import Store
-    from cams_core.stream import Stream
+    from cams_core.streams.stream import Stream
+    from cams_core.workflows.compare.results import Measurements
 
 _PATH = click.Path(path_type=Path)
 
@@ -86,8 +86,8 @@ def command(
         raise click.UsageError("--workers is for this machine. Leave out it or --scheduler.")
 
     from cams_core import Store
-    from cams_core.lab import experiment
-    from cams_core.lab.results import Results
+    from cams_core.workflows.compare import experiment
+    from cams_core.workflows.compare.results import Measurements
 
     _check_outputs(out, files)
     store = Store(db)
@@ -101,7 +101,7 @@ def command(
             plan = Plan(strategies=_names(strategies), budgets=parse_budgets(budgets), **options)
             name, stream = _source(store, files, demo, session, reading)
             reopen = _run(store, name, stream, plan, scheduler, workers)
-        results = Results.load(store.database, reopen)
+        results = Measurements.load(store.database, reopen)
         (_print_json if as_json else _print)(results, tolerance / 100)
         _write(results, tolerance / 100, out, files)
 
@@ -117,7 +117,7 @@ def _source(
     store: "Store", files: tuple[Path, ...], demo: str | None, session: str | None, reading: dict
 ) -> tuple[str, "Stream"]:
     from cams_core import read_stream
-    from cams_core.demos import demos
+    from cams_core.workflows.demos import demos
 
     if session is not None:
         return session, store.open(session).stream()
@@ -142,9 +142,9 @@ def _run(
 ) -> int:
     from tqdm import tqdm
 
-    from cams_core.cluster import connect
-    from cams_core.lab import experiment
-    from cams_core.lab.runner import execute
+    from cams_core.workflows.cluster import connect
+    from cams_core.workflows.compare import experiment
+    from cams_core.workflows.compare.runner import execute
 
     subject, plan = experiment.design(stream, plan)
     with connect(scheduler, workers) as client:
@@ -160,7 +160,7 @@ def _run(
 
 
 def _list(store: "Store", as_json: bool) -> None:
-    from cams_core.lab import experiment
+    from cams_core.workflows.compare import experiment
 
     stored = experiment.listed(store.database)
     if as_json:
@@ -170,10 +170,10 @@ def _list(store: "Store", as_json: bool) -> None:
     click.echo("\n".join(lines) or "The store has no comparisons yet.")
 
 
-def _print(results: "Results", tolerance: float) -> None:
+def _print(results: "Measurements", tolerance: float) -> None:
     import pandas as pd
 
-    from cams_core.lab import report
+    from cams_core.workflows.compare import report
 
     click.echo(f"{results.experiment.label}\n{report.basis(results)}")
     for section in report.answers(results, tolerance):
@@ -186,10 +186,10 @@ def _print(results: "Results", tolerance: float) -> None:
             click.echo(f"\n{getattr(block, 'text', block)}")
 
 
-def _print_json(results: "Results", tolerance: float) -> None:
-    from cams_core.export.tables import records_of
-    from cams_core.lab.claims import findings
-    from cams_core.lab.recommendation import recommend
+def _print_json(results: "Measurements", tolerance: float) -> None:
+    from cams_core.streams.write.tables import records_of
+    from cams_core.workflows.compare.claims import findings
+    from cams_core.workflows.compare.recommendation import recommend
 
     best = recommend(results, tolerance)
     summary = {
@@ -208,8 +208,8 @@ def _is_report(path: Path) -> bool:
 
 def _check_outputs(out: tuple[Path, ...], files: tuple[Path, ...]) -> None:
     """Before the work, so that a refusal comes at once."""
-    from cams_core.export.files import checked_target
-    from cams_core.export.tables import FORMATS, format_of
+    from cams_core.streams.write.files import checked_target
+    from cams_core.streams.write.tables import FORMATS, format_of
 
     for path in out:
         format_of(path, ("html", *FORMATS))
@@ -217,11 +217,11 @@ def _check_outputs(out: tuple[Path, ...], files: tuple[Path, ...]) -> None:
 
 
 def _write(
-    results: "Results", tolerance: float, out: tuple[Path, ...], files: tuple[Path, ...]
+    results: "Measurements", tolerance: float, out: tuple[Path, ...], files: tuple[Path, ...]
 ) -> None:
-    from cams_core.export.files import replacing
-    from cams_core.export.tables import write_table
-    from cams_core.lab import report
+    from cams_core.streams.write.files import replacing
+    from cams_core.streams.write.tables import write_table
+    from cams_core.workflows.compare import report
 
     for path in out:
         if _is_report(path):

@@ -32,8 +32,8 @@ def command(
     pictures and sound) or .json (the labels as Label Studio tasks).
     """
     from cams_core import Store
-    from cams_core.export import export
-    from cams_core.export.sessions import export_router
+    from cams_core.session.export import export
+    from cams_core.session.export.sessions import export_router
 
     session = Store(db).open(name)
     if router:

@@ -91,7 +91,7 @@ def input_options(command: Command) -> Command:
 def _gathered(command: Command, options: list[Any]) -> Command:
     @functools.wraps(command)
     def run(*args: Any, **values: Any) -> Any:
-        from cams_core.reading.read import InputWarning
+        from cams_core.errors import InputWarning
 
         flags = {name[3:]: values.pop(name) for name in list(values) if name.startswith("in_")}
         with warnings.catch_warnings(action="ignore", category=InputWarning):

@@ -9,7 +9,7 @@ from cams_core.cli.input_options import input_options
 from cams_core.cli.options import db_option, live_options, run_options
 
 if TYPE_CHECKING:
-    from cams_core.stream import Stream
+    from cams_core.streams.stream import Stream
 
 READING_SHARE = 0.7  # of the time; storing takes the rest
 
@@ -39,8 +39,8 @@ def command(
 ) -> None:
     """Make a session from tables, a folder or a zip. docs/input.md describes them."""
     from cams_core import Store, read_stream
-    from cams_core.reading import read_labels
-    from cams_core.reading.preview import known_label_warnings
+    from cams_core.streams.preview import known_label_warnings
+    from cams_core.streams.read import read_labels
 
     labels = None
     if known_labels:
@@ -85,8 +85,8 @@ def _progress_bar() -> Iterator[Any]:
 
 
 def _describe(stream: "Stream", with_items: bool) -> None:
-    from cams_core.reading.names import listed, quoted
-    from cams_core.reading.preview import preview
+    from cams_core.streams.names import listed, quoted
+    from cams_core.streams.preview import preview
 
     seen, layout = preview(stream, shown=5), stream.layout
     counts = [f"{quoted(name)} {count:,}" for name, count, *_ in seen.classes[:12].to_numpy()]

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from cams_core.settings import DEFAULT_BUDGET, DEFAULT_STRATEGY
+from cams_core.selection.settings import DEFAULT_BUDGET, DEFAULT_STRATEGY
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

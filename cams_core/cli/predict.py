@@ -9,7 +9,7 @@ import click
 from cams_core.cli.input_options import table_options
 
 if TYPE_CHECKING:
-    from cams_core.models.calling import Tally
+    from cams_core.streams.models.calling import Tally
 
 
 def _named(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
@@ -70,8 +70,8 @@ def command(
     After an interruption or failed calls, the same command asks only for what is missing.
     docs/models.md says what a model is given.
     """
-    from cams_core.models.calling import Manner
-    from cams_core.models.predicting import predict
+    from cams_core.streams.models.calling import CallOptions
+    from cams_core.streams.models.predicting import predict
 
     if not models and not policies:
         raise click.UsageError("Name a model to run: --model NAME=module:attribute.")
@@ -81,7 +81,7 @@ def command(
                 items,
                 out,
                 {"model": models, "policy": policies},
-                manner=Manner(batch_size, workers, watch=watch),
+                call_options=CallOptions(batch_size, workers, watch=watch),
                 warn=lambda message: click.echo(f"Warning: {message}", err=True),
                 **options,
             )

@@ -43,7 +43,7 @@ def command(
     and classes apply to the files of --add.
     """
     from cams_core import Store
-    from cams_core.restart import restart
+    from cams_core.session.restart import restart
 
     changes = {name: value for name, value in settings.items() if value not in (None, {})}
     status = restart(

@@ -42,12 +42,12 @@ def command(
     """Pick a model for each item of FILE, with a ROUTER exported from a session."""
     from tqdm import tqdm
 
-    from cams_core.export.tables import write_table
-    from cams_core.reading.read import InputWarning
-    from cams_core.router import Router
-    from cams_core.router.jobs import Job
+    from cams_core.errors import InputWarning
+    from cams_core.selection.router import Router
+    from cams_core.selection.router.jobs import RoutingJob
+    from cams_core.streams.write.tables import write_table
 
-    job = Job(Router.load(router), reading, dict(map(class_pair, map_class)), drop_unlisted)
+    job = RoutingJob(Router.load(router), reading, dict(map(class_pair, map_class)), drop_unlisted)
     shards = job.shards(file)
     with ExitStack() as stack:
         doubts = stack.enter_context(
@@ -56,7 +56,7 @@ def command(
         if scheduler is None:
             parts = job.here(file)
         elif shards:
-            from cams_core.cluster import connect
+            from cams_core.workflows.cluster import connect
 
             parts = job.on_cluster(shards, stack.enter_context(connect(scheduler)))
         else:

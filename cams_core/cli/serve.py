@@ -20,8 +20,8 @@ def command(
     host: str, port: int | None, no_browser: bool, url: str | None, db: Path | None
 ) -> None:
     """Open the app."""
-    from cams_core.store.database import Database
-    from cams_core.ui.server import serve
+    from cams_core.server.ui.server import serve
+    from cams_core.session.store.database import Database
 
     store_path = Database(db).path
     click.echo(f"Store: {store_path}")

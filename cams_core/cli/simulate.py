@@ -7,7 +7,7 @@ import click
 
 from cams_core.cli.input_options import input_options
 from cams_core.cli.options import json_option, run_options
-from cams_core.settings import DEFAULT_BUDGET
+from cams_core.selection.settings import DEFAULT_BUDGET
 
 
 @click.command("simulate")
@@ -26,8 +26,8 @@ def command(
 ) -> None:
     """Play a stream with its `label` column answering. Nothing is stored."""
     from cams_core import read_stream, simulate
-    from cams_core.estimates.loss import estimate
-    from cams_core.inspection.notes import notes
+    from cams_core.selection.estimates.loss import estimate
+    from cams_core.workflows.inspection.notes import notes
 
     budget = DEFAULT_BUDGET if budget is None else budget
     stream = read_stream(list(files), **reading)
@@ -42,7 +42,7 @@ def command(
         "labels_used": result.labels_used,
         "mistakes": int(result.mistakes.sum()),
         "loss": result.loss,
-        "estimate": asdict(estimate(result.evidence().ledger)),
+        "estimate": asdict(estimate(result.evidence().played_rounds)),
         "notes": (remarks := notes(strategy, result)),
     }
     if as_json:

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from cams_core.access import ROLES
-from cams_core.access.site import URL_VARIABLE, checked_url
 from cams_core.cli.options import db_option, json_option
+from cams_core.server.access import ROLES
+from cams_core.server.access.site import URL_VARIABLE, checked_url
 
 
 @click.group("users")
@@ -28,8 +28,8 @@ def command() -> None:
 @db_option
 def add(name: str, role: str, url: str, as_json: bool, db: Path | None) -> None:
     """Add a user and print their link. From the first user on, everyone needs one."""
-    from cams_core.access import people
-    from cams_core.store.database import Database
+    from cams_core.server.access import people
+    from cams_core.session.store.database import Database
 
     url, database = checked_url(url), Database(db)
     token = people.add_user(database, name, role)
@@ -47,8 +47,8 @@ def add(name: str, role: str, url: str, as_json: bool, db: Path | None) -> None:
 @db_option
 def list_users(as_json: bool, db: Path | None) -> None:
     """Show every user, revoked ones included."""
-    from cams_core.store import users
-    from cams_core.store.database import Database
+    from cams_core.session.store import users
+    from cams_core.session.store.database import Database
 
     listed = [
         {
@@ -74,8 +74,8 @@ def list_users(as_json: bool, db: Path | None) -> None:
 @db_option
 def revoke(name: str, db: Path | None) -> None:
     """End a user's access at once. Their labels stay."""
-    from cams_core.access import people
-    from cams_core.store.database import Database
+    from cams_core.server.access import people
+    from cams_core.session.store.database import Database
 
     database = Database(db)
     people.revoke_user(database, name)

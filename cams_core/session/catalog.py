@@ -6,15 +6,15 @@ from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
-from cams_core import engine
 from cams_core.errors import InputError, UnknownSessionError
+from cams_core.selection import engine
+from cams_core.selection.settings import DEFAULT_BUDGET, DEFAULT_STRATEGY, Settings
 from cams_core.session.items import write_chunks
 from cams_core.session.session import Session
-from cams_core.settings import DEFAULT_BUDGET, DEFAULT_STRATEGY, Settings
-from cams_core.store import items, sessions
-from cams_core.store.database import Database
+from cams_core.session.store import items, sessions
+from cams_core.session.store.database import Database
 from cams_core.strategies import registry
-from cams_core.stream import Stream, require_stream
+from cams_core.streams.stream import Stream, require_stream
 
 _LONGEST_NAME = 100
 _OPEN_SESSIONS = 64

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cams_core.store import stretches
-from cams_core.store.database import Database
-from cams_core.store.stretches import ROUND, Stretch, mark_type
+from cams_core.session.store import segments
+from cams_core.session.store.database import Database
+from cams_core.session.store.segments import ROUND, Segment, mark_type
 from cams_core.strategies.arrays import Floats
 
 
@@ -29,7 +29,7 @@ class History:
         self._last_id = 0
         self._rounds = _Growing(ROUND)
         self._marks = _Growing(mark_type(experts))
-        self.stretches: list[Stretch] = []  # of every pass, as they were played
+        self.segments: list[Segment] = []  # of every pass, as they were played
 
     @property
     def rounds(self) -> NDArray[np.void]:
@@ -42,13 +42,13 @@ class History:
         return self._marks.values
 
     def sync(self) -> None:
-        found = stretches.since(self._database, self._id, self._experts, self._last_id)
-        for stretch_id, stretch in found:
-            self._last_id = stretch_id
-            self.stretches.append(stretch)
-            if stretch.moment.sweep == 0:
-                self._rounds.extend(stretch.rounds)
-                marks = stretch.marks.copy()
+        found = segments.since(self._database, self._id, self._experts, self._last_id)
+        for segment_id, segment in found:
+            self._last_id = segment_id
+            self.segments.append(segment)
+            if segment.run_state.sweep == 0:
+                self._rounds.extend(segment.rounds)
+                marks = segment.marks.copy()
                 for count in ("judged", "mistakes", "expert_mistakes") if len(self.marks) else ():
                     marks[count] += self.marks[count][-1]
                 self._marks.extend(marks)
@@ -56,8 +56,8 @@ class History:
     def chance(self) -> Floats:
         """Per played round, the chance that some pass drew it as a query."""
         chance = self.rounds["probability"].copy()
-        for stretch in self.stretches:
-            if stretch.moment.sweep:
-                so_far = chance[stretch.moment.start : stretch.stop]
-                so_far += (1 - so_far) * stretch.rounds["probability"]
+        for segment in self.segments:
+            if segment.run_state.sweep:
+                so_far = chance[segment.run_state.start : segment.stop]
+                so_far += (1 - so_far) * segment.rounds["probability"]
         return chance

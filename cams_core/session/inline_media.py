@@ -7,9 +7,9 @@ import re
 import pyarrow as pa
 
 from cams_core.errors import InputError
-from cams_core.reading.media import SUFFIXES
 from cams_core.session.state import State
-from cams_core.store import items as stored
+from cams_core.session.store import items as stored
+from cams_core.streams.encode.media import SUFFIXES
 
 _START = re.compile(r"data:\w+/(?:x-)?(?P<format>\w+)(?:;[^,;]+)*;base64,")
 _SUFFIX_OF = {"mpeg": "mp3", "mp4": "m4a", "wave": "wav"}

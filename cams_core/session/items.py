@@ -7,11 +7,11 @@ from functools import lru_cache
 import numpy as np
 import pyarrow as pa
 
-from cams_core.layout import Layout
-from cams_core.store import items as stored
-from cams_core.store.database import Database
+from cams_core.session.store import items as stored
+from cams_core.session.store.database import Database
 from cams_core.strategies.arrays import NONE, Codes
 from cams_core.strategies.batch import Batch
+from cams_core.streams.layout import Layout
 
 _CHUNK_ROWS = 4096
 _CHUNK_BYTES = 4_000_000
@@ -33,7 +33,7 @@ def write_chunks(
         yield min(offset + rows, len(table))
 
 
-class Items:
+class StoredItems:
     def __init__(self, database: Database, session_id: int, layout: Layout) -> None:
         self._database, self._id, self._layout = database, session_id, layout
         self._starts: list[int] = []

@@ -7,11 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cams_core.errors import InputError
-from cams_core.reading import limits
-from cams_core.reading.names import class_key, class_name
 from cams_core.session import queries
 from cams_core.session.state import State
-from cams_core.store.journal import Event
+from cams_core.session.store.journal import Event
+from cams_core.streams import limits
+from cams_core.streams.names import class_key, class_name
 
 _LONGEST_CLASS = 200
 _BOOLEAN_TWINS = {"true": "1", "false": "0", "1": "true", "0": "false"}

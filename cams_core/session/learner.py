@@ -6,11 +6,11 @@ from functools import cache
 
 import numpy as np
 
-from cams_core import engine
-from cams_core.session.items import Items
+from cams_core.selection import engine
+from cams_core.selection.settings import DEFAULT_HORIZON
+from cams_core.session.items import StoredItems
 from cams_core.session.log import Answer
-from cams_core.settings import DEFAULT_HORIZON
-from cams_core.store.sessions import Definition
+from cams_core.session.store.sessions import Definition
 from cams_core.strategies import registry
 from cams_core.strategies.arrays import NONE
 from cams_core.strategies.base import Feedback, Sample, Setup, Strategy
@@ -37,7 +37,7 @@ def stated_horizon(definition: Definition) -> int:
 
 
 class Learner:
-    def __init__(self, definition: Definition, items: Items, sampled: int) -> None:
+    def __init__(self, definition: Definition, items: StoredItems, sampled: int) -> None:
         self.sampled = sampled
         self._items = items
         self._entry = registry.find(definition.settings.strategy)

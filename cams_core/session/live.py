@@ -7,14 +7,14 @@ import numpy as np
 import pyarrow as pa
 
 from cams_core.errors import ConflictError, InputError
-from cams_core.reading.names import quoted
-from cams_core.reading.rows import Rows, code_rows
 from cams_core.session import labels, planning, playing, queries
 from cams_core.session.inline_media import store_inline_media
 from cams_core.session.items import write_chunks
 from cams_core.session.state import State
-from cams_core.store import items as stored
+from cams_core.session.store import items as stored
 from cams_core.strategies.arrays import NONE, Codes
+from cams_core.streams.encode.rows import Rows, code_rows
+from cams_core.streams.names import quoted
 
 
 class Decision(TypedDict):
@@ -94,7 +94,7 @@ def _require_same(state: State, sent: pa.Table, truth: Codes, positions: list[in
 def _play(state: State) -> None:
     # Queued queries would take each unit as it is earned, and leave none for second opinions.
     due = len(queries.second_opinions_due(state))
-    while state.played < len(state.items) and (now := planning.situation(state)):
+    while state.played < len(state.items) and (now := planning.plan_inputs(state)):
         now = replace(now, spent=min(now.spent + due, state.budget))
         playing.commit(state, playing.make_plan(state, now, playing.PIECE, queue=True))
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from cams_core.reading.names import class_key
-from cams_core.store.journal import Event, QueryRecord
+from cams_core.session.store.journal import Event, QueryRecord
 from cams_core.strategies.arrays import NONE
+from cams_core.streams.names import class_key
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ import numpy as np
 from cams_core.session import planning
 from cams_core.session.learner import Learner
 from cams_core.session.log import Answer
-from cams_core.session.planning import Plan, Situation
+from cams_core.session.planning import PlanInputs, PlannedRounds
 from cams_core.session.state import State
-from cams_core.store.journal import QueryRecord
+from cams_core.session.store.journal import QueryRecord
 from cams_core.strategies.arrays import NONE, weight_by_code
 
 REACH = 131_072  # rounds
@@ -21,9 +21,9 @@ _WORKER = ThreadPoolExecutor(1, "cams-lookahead")
 
 @dataclass(frozen=True)
 class _Guess:
-    situation: Situation
+    plan_inputs: PlanInputs
     learner: Learner
-    plan: Future[Plan]
+    plan: Future[PlannedRounds]
     dropped: Event
 
 
@@ -35,39 +35,39 @@ class Lookahead:
         self._guesses: list[_Guess] = []
 
     def start(self, query: QueryRecord, right_wrong: bool) -> None:
-        state, now = self._state, planning.situation(self._state)
+        state, now = self._state, planning.plan_inputs(self._state)
         if now is None or query.second_opinion:
             return
         labels = [query.prediction, NONE] if right_wrong else self._likely_labels(query)
         answers = [Answer(query.position, label, query, now.classes, "", 0.0) for label in labels]
-        situations = [
+        likely = [
             replace(now, answers=[*now.answers, each], lessons=[*now.lessons, each.lesson])
             for each in answers
         ]
-        if situations == [guess.situation for guess in self._guesses]:
+        if likely == [guess.plan_inputs for guess in self._guesses]:
             return
         self._drop_all_but(None)
-        for situation in situations:
+        for plan_inputs in likely:
             learner, dropped = state.learner(state.played).fork(), Event()
             plan = _WORKER.submit(
                 planning.plan,
                 state.definition,
                 state.items,
                 learner,
-                situation,
+                plan_inputs,
                 REACH,
                 dropped=dropped,
             )
-            self._guesses.append(_Guess(situation, learner, plan, dropped))
+            self._guesses.append(_Guess(plan_inputs, learner, plan, dropped))
 
-    def take(self, now: Situation, most_rounds: float) -> Plan | None:
-        guess = next((each for each in self._guesses if each.situation == now), None)
+    def take(self, now: PlanInputs, most_rounds: float) -> PlannedRounds | None:
+        guess = next((each for each in self._guesses if each.plan_inputs == now), None)
         self._drop_all_but(guess)
         if guess is None or guess.plan.cancel():
             return None
         plan = guess.plan.result()
         self._state.adopt(guess.learner)
-        return plan if plan.stretches[-1].stop - now.start <= most_rounds else None
+        return plan if plan.segments[-1].stop - now.start <= most_rounds else None
 
     def _drop_all_but(self, kept: _Guess | None) -> None:
         for guess in self._guesses:

@@ -3,34 +3,34 @@
 from dataclasses import replace
 
 from cams_core.session import planning
-from cams_core.session.planning import Plan, Situation
+from cams_core.session.planning import PlanInputs, PlannedRounds
 from cams_core.session.state import State
-from cams_core.store import journal
-from cams_core.store.journal import Event
+from cams_core.session.store import journal
+from cams_core.session.store.journal import Event
 
 PIECE = 16_384  # rounds per transaction, so that a long run of them does not hold others up
 
 
-def playable(state: State) -> Situation | None:
+def playable(state: State) -> PlanInputs | None:
     """None also while open queries hold the last of the budget: later rounds should have them."""
     log = state.log
-    return None if log.open and log.committed >= state.budget else planning.situation(state)
+    return None if log.open and log.committed >= state.budget else planning.plan_inputs(state)
 
 
-def make_plan(state: State, now: Situation, rounds: int, *, queue: bool = False) -> Plan:
+def make_plan(state: State, now: PlanInputs, rounds: int, *, queue: bool = False) -> PlannedRounds:
     learner = state.learner(state.played)
     return planning.plan(state.definition, state.items, learner, now, rounds, queue=queue)
 
 
-def commit(state: State, plan: Plan) -> int:
+def commit(state: State, plan: PlannedRounds) -> int:
     """Returns the number of rounds played."""
-    for stretch in plan.stretches:
-        state.record(replace(stretch, after_event=state.log.last_event))
+    for segment in plan.segments:
+        state.record(replace(segment, after_event=state.log.last_event))
     for query in plan.queries:
         journal.append_query(state.database, state.id, query)
     if plan.queries:
         state.sync_log()
-    return plan.stretches[-1].stop - plan.situation.start
+    return plan.segments[-1].stop - plan.plan_inputs.start
 
 
 def further_pass(state: State) -> Event:

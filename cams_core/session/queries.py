@@ -9,8 +9,8 @@ from cams_core.errors import ConflictError
 from cams_core.session import planning, playing
 from cams_core.session.log import Answer, Log
 from cams_core.session.state import State
-from cams_core.store import journal
-from cams_core.store.journal import Event, Kind, Lease, QueryRecord
+from cams_core.session.store import journal
+from cams_core.session.store.journal import Event, Kind, Lease, QueryRecord
 from cams_core.strategies import draws, registry
 from cams_core.strategies.arrays import NONE
 
@@ -189,7 +189,7 @@ def _checks_own_answer(log: Log, record: QueryRecord, annotator: str) -> bool:
 
 def _give_back(state: State, record: QueryRecord, kind: Kind, annotator: str) -> None:
     """Budget that is freed after the last round starts a further pass."""
-    too_late = state.log.committed >= state.budget and planning.situation(state) is None
+    too_late = state.log.committed >= state.budget and planning.plan_inputs(state) is None
     settle(state, record, kind, annotator)
     if too_late and not state.settings.live:
         state.append(playing.further_pass(state))

@@ -7,21 +7,21 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from cams_core.errors import InputError
-from cams_core.evidence import Evidence
+from cams_core.selection.evidence import Evidence
+from cams_core.selection.settings import whole_number
 from cams_core.session import labels, live, planning, playing, queries, views
 from cams_core.session.lookahead import Lookahead
 from cams_core.session.queries import Query
 from cams_core.session.replay import Replay, Replayer
 from cams_core.session.state import State
-from cams_core.settings import whole_number
-from cams_core.store import items as stored
-from cams_core.store import sessions
-from cams_core.store.database import Database
-from cams_core.store.journal import Event
-from cams_core.stream import Stream
+from cams_core.session.store import items as stored
+from cams_core.session.store import sessions
+from cams_core.session.store.database import Database
+from cams_core.session.store.journal import Event
+from cams_core.streams.stream import Stream
 
 if TYPE_CHECKING:
-    from cams_core.estimates.loss import Estimate
+    from cams_core.selection.estimates.loss import Estimate
 
 LOCAL = "local"  # the annotator when none is named
 LEASE_SECONDS = 300.0
@@ -63,7 +63,7 @@ class Session:
             with state.writing():
                 waiting = queries.available(state, annotator)
                 if plan and not waiting and (now := playing.playable(state)):
-                    if now != plan.situation:
+                    if now != plan.plan_inputs:
                         plan = playing.make_plan(state, now, piece)
                     left -= playing.commit(state, plan)
                 if query := queries.claim(state, annotator, lease_seconds):
@@ -128,7 +128,7 @@ class Session:
                     f"The budget cannot go below {max(taken, earned)}: "
                     "that much is spent, reserved or earned by the rate."
                 )
-            ended = state.played > 0 and planning.situation(state) is None
+            ended = state.played > 0 and planning.plan_inputs(state) is None
             raised = budget > state.budget
             state.append(Event("budget", amount=budget - earned))
             if ended and raised:
@@ -209,13 +209,13 @@ class Session:
 
     # The estimators need scipy, which a command such as `cams status` should not wait for.
     def estimate(self) -> "Estimate":
-        from cams_core.estimates.loss import estimate
+        from cams_core.selection.estimates.loss import estimate
 
         with self.state.reading():
-            return estimate(views.ledger(self.state))
+            return estimate(views.played_rounds(self.state))
 
     def leaderboard(self) -> pd.DataFrame:
-        from cams_core.estimates.leaderboard import leaderboard
+        from cams_core.selection.estimates.leaderboard import leaderboard
 
         return leaderboard(self.evidence())
 

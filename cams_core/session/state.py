@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 
-from cams_core.layout import Layout
 from cams_core.session.history import History
-from cams_core.session.items import Items
+from cams_core.session.items import StoredItems
 from cams_core.session.learner import Learner, sampled_items
 from cams_core.session.log import Log
-from cams_core.store import journal, sessions, stretches
-from cams_core.store.database import Database
-from cams_core.store.journal import Event
-from cams_core.store.stretches import Stretch
+from cams_core.session.store import journal, segments, sessions
+from cams_core.session.store.database import Database
+from cams_core.session.store.journal import Event
+from cams_core.session.store.segments import Segment
+from cams_core.streams.layout import Layout
 
 
 class State:
@@ -46,16 +46,16 @@ class State:
 
     @property
     def played(self) -> int:
-        last = self.last_stretch(0)
+        last = self.last_segment(0)
         return last.stop if last else 0
 
-    def last_stretch(self, sweep: int) -> Stretch | None:
-        if sweep not in self._last_stretches:
-            self._last_stretches[sweep] = self.stretch_at(len(self.items), sweep)
-        return self._last_stretches[sweep]
+    def last_segment(self, sweep: int) -> Segment | None:
+        if sweep not in self._last_segments:
+            self._last_segments[sweep] = self.segment_at(len(self.items), sweep)
+        return self._last_segments[sweep]
 
-    def stretch_at(self, position: int, sweep: int = 0) -> Stretch | None:
-        return stretches.holding(self.database, self.id, self.experts, sweep, position)
+    def segment_at(self, position: int, sweep: int = 0) -> Segment | None:
+        return segments.holding(self.database, self.id, self.experts, sweep, position)
 
     def history(self) -> History:
         self._history.sync()
@@ -74,9 +74,9 @@ class State:
         journal.append_events(self.database, self.id, events)
         self.sync_log()
 
-    def record(self, stretch: Stretch) -> None:
-        stretches.insert(self.database, self.id, stretch)
-        self._last_stretches[stretch.moment.sweep] = stretch
+    def record(self, segment: Segment) -> None:
+        segments.insert(self.database, self.id, segment)
+        self._last_segments[segment.run_state.sweep] = segment
 
     def sync_log(self) -> None:
         for query in journal.queries_since(self.database, self.id, self.log.last_query):
@@ -110,14 +110,14 @@ class State:
 
     def _sync(self) -> None:
         self.profile = sessions.profile(self.database, self.id)
-        self._last_stretches.clear()
+        self._last_segments.clear()
         self.items.sync()
         self.sync_log()
 
     def _forget(self) -> None:
         layout = self.definition.layout
         self.log = Log(layout.classes, self.settings.budget)
-        self.items = Items(self.database, self.id, layout)
+        self.items = StoredItems(self.database, self.id, layout)
         self._history = History(self.database, self.id, self.experts)
-        self._last_stretches: dict[int, Stretch | None] = {}
+        self._last_segments: dict[int, Segment | None] = {}
         self._learner = None

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cams_core import engine
-from cams_core.evidence import Evidence, Ledger
-from cams_core.layout import names_of
-from cams_core.rounds import rounds_frame
+from cams_core.selection import engine
+from cams_core.selection.evidence import Evidence, PlayedRounds
+from cams_core.selection.rounds import rounds_frame
 from cams_core.session import planning
 from cams_core.session.log import Answer
 from cams_core.session.state import State
-from cams_core.store import items as stored
+from cams_core.session.store import items as stored
 from cams_core.strategies.arrays import NONE, Codes, Floats
-from cams_core.stream import Stream
+from cams_core.streams.layout import names_of
+from cams_core.streams.stream import Stream
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def status(state: State) -> Status:
         open_queries=len(log.open),
         skipped=len(log.skipped),
         known_labels=sum(answer.query is None for answer in log.answers.values()),
-        finished=not log.open and planning.situation(state) is None,
+        finished=not log.open and planning.plan_inputs(state) is None,
     )
 
 
@@ -108,12 +108,12 @@ def item(state: State, position: int) -> dict[str, Any]:
 
 def latest_weights(state: State) -> Floats | None:
     """The experts' weights given the answers that came after the last played round, if any did."""
-    last = state.last_stretch(0)
+    last = state.last_segment(0)
     if last is None or last.after_event == state.log.last_event:
         return None
     strategy = state.learner(state.played).after(list(state.log.answers.values()))
-    moment = replace(last.moment, start=last.stop - 1, budget=0, carry=last.carry)
-    return strategy.decide(state.items.batch(last.stop - 1, last.stop), moment).expert_weights[0]
+    run_state = replace(last.run_state, start=last.stop - 1, budget=0, carry=last.carry)
+    return strategy.decide(state.items.batch(last.stop - 1, last.stop), run_state).expert_weights[0]
 
 
 def input_rows(state: State) -> Codes:
@@ -138,7 +138,7 @@ def _media(state: State, path: str) -> bytes:
     return stored.read_media(state.database, state.id, path) or b""
 
 
-def ledger(state: State) -> Ledger:
+def played_rounds(state: State) -> PlayedRounds:
     log, history = state.log, state.history()
     prediction = history.rounds["prediction"]
     asked = {position for position, answer in log.answers.items() if answer.query}
@@ -148,7 +148,7 @@ def ledger(state: State) -> Ledger:
     played = prediction[drawn]
     skipped = ~np.array([_judges(*pair) for pair in zip(given, played, strict=True)], bool)
     wrong = ~skipped & ((label != played) | (played == NONE))
-    return Ledger(
+    return PlayedRounds(
         prediction, history.rounds["risk"], history.chance(), drawn, skipped, wrong, label
     )
 
@@ -164,11 +164,11 @@ def _drawn_known(state: State) -> set[int]:
     """The labels that the user brought and that would otherwise have been asked for."""
     known = np.array(sorted(p for p, a in state.log.answers.items() if a.query is None), int)
     drawn: set[int] = set()
-    for stretch in state.history().stretches if len(known) else ():
-        start = stretch.moment.start
-        inside = known[slice(*np.searchsorted(known, [start, stretch.stop]))]
+    for segment in state.history().segments if len(known) else ():
+        start = segment.run_state.start
+        inside = known[slice(*np.searchsorted(known, [start, segment.stop]))]
         if len(inside):
-            hits = engine.drawn(stretch.moment, stretch.rounds["probability"])
+            hits = engine.drawn(segment.run_state, segment.rounds["probability"])
             drawn.update(inside[hits[inside - start]].tolist())
     return drawn
 
@@ -177,4 +177,6 @@ def evidence(state: State) -> Evidence:
     learner = state.learner(state.played)
     feedback = learner.feedback(list(state.log.answers.values()))
     items = state.items
-    return Evidence(state.layout, learner.setup, ledger(state), feedback, len(items), items.take)
+    return Evidence(
+        state.layout, learner.setup, played_rounds(state), feedback, len(items), items.take
+    )

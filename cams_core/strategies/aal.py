@@ -14,7 +14,7 @@ bound, summed over rivals and over d, so the best model survives with probabilit
 import numpy as np
 
 from cams_core.strategies.arrays import Codes, Flags, Floats
-from cams_core.strategies.base import Feedback, Moment, Setup
+from cams_core.strategies.base import Feedback, RunState, Setup
 from cams_core.strategies.batch import Batch
 from cams_core.strategies.choices import disagree, least_loss, shares, without_policies
 from cams_core.strategies.joined import Choice, QueryRule
@@ -46,9 +46,9 @@ class AalSelector(LeaderSelector):
         super().__init__(setup)
         self.contest = Contest(np.ones(setup.models, bool), setup.delta)
 
-    def select(self, batch: Batch, moment: Moment) -> Choice:
+    def select(self, batch: Batch, run_state: RunState) -> Choice:
         survivors = self.contest.survivors
-        model = least_loss(self.mistakes, survivors, batch, moment)
+        model = least_loss(self.mistakes, survivors, batch, run_state)
         return without_policies(model, shares(survivors), batch)
 
     def learn(self, feedback: Feedback) -> None:
@@ -59,7 +59,7 @@ class AalSelector(LeaderSelector):
 class SurvivorRule(QueryRule):
     """Asks when the models that still have weight disagree."""
 
-    def probability(self, batch: Batch, moment: Moment, choice: Choice) -> Floats:
+    def probability(self, batch: Batch, run_state: RunState, choice: Choice) -> Floats:
         return disagree(batch.votes, choice.model_weights > 0).astype(float)
 
 

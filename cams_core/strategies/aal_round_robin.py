@@ -5,7 +5,7 @@ survivor, or half the stream has gone, one last contest is held among all the su
 
 >>> from cams_core.strategies import example
 >>> robin = AalRoundRobinSelector(example.setup(models=4, families=((0, 1), (2, 3))))
->>> robin.select(example.items([[0, 1, 0, 1]] * 2), example.moment(t=1)).model_weights
+>>> robin.select(example.items([[0, 1, 0, 1]] * 2), example.run_state(t=1)).model_weights
 array([[0. , 0. , 0.5, 0.5],
        [0.5, 0.5, 0. , 0. ]])
 """
@@ -14,7 +14,7 @@ import numpy as np
 
 from cams_core.strategies.aal import Contest
 from cams_core.strategies.arrays import NONE, Flags, Floats
-from cams_core.strategies.base import Feedback, Moment, Setup
+from cams_core.strategies.base import Feedback, RunState, Setup
 from cams_core.strategies.batch import Batch
 from cams_core.strategies.choices import least_loss, members, shares, without_policies
 from cams_core.strategies.joined import Choice
@@ -29,13 +29,13 @@ class AalRoundRobinSelector(LeaderSelector):
         self.heats = [Contest(each, setup.delta) for each in members(setup.families, setup.models)]
         self.final = self.heats[0] if len(self.heats) == 1 else None
 
-    def select(self, batch: Batch, moment: Moment) -> Choice:
-        rounds = moment.rounds(len(batch))
+    def select(self, batch: Batch, run_state: RunState) -> Choice:
+        rounds = run_state.rounds(len(batch))
         by_family = np.array([heat.survivors for heat in self.heats])
         survivors = self.final.survivors if self.final else by_family.max(axis=0)
         in_turn = by_family[rounds.astype(int) % len(self.heats)]
         asking = np.where(self._in_final(rounds)[:, None], survivors, in_turn)
-        model = least_loss(self.mistakes, survivors, batch, moment)
+        model = least_loss(self.mistakes, survivors, batch, run_state)
         return without_policies(model, shares(asking), batch)
 
     def learn(self, feedback: Feedback) -> None:

@@ -42,7 +42,7 @@ class Setup:
 
 
 @dataclass(slots=True)
-class Moment:
+class RunState:
     """Where the run stands at the first round of a block."""
 
     start: int  # the position of that round, from 0
@@ -75,9 +75,9 @@ class Decisions:
     # Numbers that change with the rounds and not only with labels, as they stand after each round.
     # The engine hands those of the last round played back in Moment.carry.
     carry: Mapping[str, Floats] = field(default_factory=dict)
-    # A shortcut for a live stream, where a queued query changes nothing but `Moment.spent`: z for
+    # A shortcut for a live stream, where a queued query changes nothing but `RunState.spent`: z for
     # the rest of the block from that later moment. Only for a strategy with no propensity or carry.
-    from_then_on: Callable[[Moment], Floats] | None = None
+    from_then_on: Callable[[RunState], Floats] | None = None
 
 
 @dataclass(slots=True)
@@ -106,7 +106,7 @@ class Strategy(ABC):
     """Its state is a function of its Setup and of the Feedback so far, and `deepcopy` copies it."""
 
     @abstractmethod
-    def decide(self, batch: Batch, moment: Moment) -> Decisions:
+    def decide(self, batch: Batch, run_state: RunState) -> Decisions:
         """Pure: changes no state, and decides a round alike however the blocks are cut."""
 
     @abstractmethod

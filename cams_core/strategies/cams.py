@@ -7,7 +7,7 @@ A label asked at z = 1/2 counts twice. In round 4, η = √(ln 2 / 4) and L̃ = 
 >>> from cams_core.strategies import example
 >>> cams, item = CamsSelector(example.setup(models=2)), example.items([[0, 1]])
 >>> cams.learn(example.answer(item, label=0, z=0.5))
->>> cams.select(item, example.moment(t=4)).model_weights.round(3)
+>>> cams.select(item, example.run_state(t=4)).model_weights.round(3)
 array([[0.697, 0.303]])
 """
 
@@ -16,7 +16,7 @@ import math
 import numpy as np
 
 from cams_core.strategies.arrays import TINY, Codes, Floats, heaviest, weight_by_code
-from cams_core.strategies.base import Feedback, Moment, Setup
+from cams_core.strategies.base import Feedback, RunState, Setup
 from cams_core.strategies.batch import Advice, Batch
 from cams_core.strategies.joined import Choice, QueryRule, Selector
 from cams_core.strategies.regularised import RegularisedAdvice
@@ -43,7 +43,7 @@ class CamsSelector(Selector):
     def advice(self, batch: Batch) -> Advice | RegularisedAdvice:
         return RegularisedAdvice(batch.advice) if self.setup.regularise else batch.advice
 
-    def heeded(self, experts: Floats, moment: Moment) -> Floats:
+    def heeded(self, experts: Floats, run_state: RunState) -> Floats:
         """The weights by which the advice is mixed into w. Variants heed one expert alone."""
         return experts
 
@@ -53,11 +53,11 @@ class CamsSelector(Selector):
         weights /= weights.sum(axis=0)
         return np.asarray(weights.T)
 
-    def select(self, batch: Batch, moment: Moment) -> Choice:
-        rates = np.sqrt(math.log(self.setup.experts) / moment.rounds(len(batch)))
+    def select(self, batch: Batch, run_state: RunState) -> Choice:
+        rates = np.sqrt(math.log(self.setup.experts) / run_state.rounds(len(batch)))
         experts = self.expert_weights(rates)
-        models = self.advice(batch).mix(self.heeded(experts, moment))
-        model = heaviest(models, batch.answered, moment.uniform("model", len(batch)))
+        models = self.advice(batch).mix(self.heeded(experts, run_state))
+        model = heaviest(models, batch.answered, run_state.uniform("model", len(batch)))
         return Choice(model, experts, models)
 
     def learn(self, feedback: Feedback) -> None:
@@ -68,6 +68,6 @@ class CamsSelector(Selector):
 class EntropyRule(QueryRule):
     """z = max(1/√t, E), and 0 where all models agree."""
 
-    def probability(self, batch: Batch, moment: Moment, choice: Choice) -> Floats:
-        entropy = disagreement(batch.votes, choice.model_weights, moment.classes)
-        return np.maximum(moment.rounds(len(batch)) ** -0.5, entropy) * batch.disputed
+    def probability(self, batch: Batch, run_state: RunState, choice: Choice) -> Floats:
+        entropy = disagreement(batch.votes, choice.model_weights, run_state.classes)
+        return np.maximum(run_state.rounds(len(batch)) ** -0.5, entropy) * batch.disputed

@@ -5,7 +5,7 @@
 >>> from cams_core.strategies import example
 >>> cams = AdversarialSelector(example.setup(models=4))
 >>> votes = [[0, 0, 1, 1], [0, 0, 0, 0], [0, 0, 0, 1]]
->>> cams.select(example.items(votes), example.moment()).carry["rho"]
+>>> cams.select(example.items(votes), example.run_state()).carry["rho"]
 array([0.5 , 0.5 , 0.25])
 """
 
@@ -14,7 +14,7 @@ import math
 import numpy as np
 
 from cams_core.strategies.arrays import TINY, draw, weight_by_code
-from cams_core.strategies.base import Moment
+from cams_core.strategies.base import RunState
 from cams_core.strategies.batch import Batch
 from cams_core.strategies.cams import CamsSelector
 from cams_core.strategies.joined import Choice
@@ -23,13 +23,13 @@ _STEP = 256  # rounds scored at once, so that a new ρ throws little work away
 
 
 class AdversarialSelector(CamsSelector):
-    def select(self, batch: Batch, moment: Moment) -> Choice:
-        count, classes = len(batch), max(moment.classes, 2)
-        floor = moment.rounds(count) ** -0.5
-        scale = math.log(self.setup.experts) / moment.horizon
+    def select(self, batch: Batch, run_state: RunState) -> Choice:
+        count, classes = len(batch), max(run_state.classes, 2)
+        floor = run_state.rounds(count) ** -0.5
+        scale = math.log(self.setup.experts) / run_state.horizon
         experts, models = np.empty((count, self.setup.experts)), np.empty(batch.votes.shape)
         rho_after = np.empty(count)
-        rho, done = moment.carry.get("rho", 1.0), 0
+        rho, done = run_state.carry.get("rho", 1.0), 0
         while done < count:
             rows = slice(done, done + _STEP)
             part = batch[rows]
@@ -45,5 +45,5 @@ class AdversarialSelector(CamsSelector):
             else:
                 done += len(part)
         # An expert from q, then a model from its advice, is one draw from w = qᵀA.
-        model = draw((models + TINY) * batch.answered, moment.uniform("model", count))
+        model = draw((models + TINY) * batch.answered, run_state.uniform("model", count))
         return Choice(model, experts, models, carry={"rho": rho_after})

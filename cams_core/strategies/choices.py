@@ -3,7 +3,7 @@
 import numpy as np
 
 from cams_core.strategies.arrays import TINY, Codes, Flags, Floats, draw, heaviest
-from cams_core.strategies.base import Moment
+from cams_core.strategies.base import RunState
 from cams_core.strategies.batch import Batch
 from cams_core.strategies.joined import Choice
 
@@ -21,9 +21,9 @@ def without_policies(model: Codes, weights: Floats, batch: Batch) -> Choice:
     return Choice(model, experts, experts[:, batch.advice.policies :])
 
 
-def least_loss(losses: Floats, preferred: Flags, batch: Batch, moment: Moment) -> Codes:
+def least_loss(losses: Floats, preferred: Flags, batch: Batch, run_state: RunState) -> Codes:
     """The preferred model with the least loss; another only where no preferred one answers."""
-    return heaviest(-losses, usable(preferred, batch), moment.uniform("model", len(batch)))
+    return heaviest(-losses, usable(preferred, batch), run_state.uniform("model", len(batch)))
 
 
 def usable(preferred: Flags, batch: Batch) -> Flags:
@@ -33,11 +33,11 @@ def usable(preferred: Flags, batch: Batch) -> Flags:
 
 
 def drawn(
-    weights: Floats, batch: Batch, moment: Moment, purpose: str = "model"
+    weights: Floats, batch: Batch, run_state: RunState, purpose: str = "model"
 ) -> tuple[Codes, Floats]:
     """A model drawn by weight from those that answer, and the chance that it had."""
     chances = among_answered(weights, batch)
-    model = draw(chances * batch.answered, moment.uniform(purpose, len(batch)))
+    model = draw(chances * batch.answered, run_state.uniform(purpose, len(batch)))
     return model, chances[np.arange(len(batch)), model]
 
 

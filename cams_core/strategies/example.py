@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cams_core.strategies.arrays import NONE
-from cams_core.strategies.base import Feedback, Moment, Sample, Setup
+from cams_core.strategies.base import Feedback, RunState, Sample, Setup
 from cams_core.strategies.batch import Advice, Batch
 
 
@@ -31,8 +31,8 @@ def setup(models: int = 3, policies: int = 0, **changes: Any) -> Setup:
     return Setup(models, policies, **(usual | changes))
 
 
-def moment(t: int = 1, spent: int = 0, budget: int = 10, classes: int = 2) -> Moment:
-    return Moment(t - 1, spent, budget, horizon=100, classes=classes, seed=0)
+def run_state(t: int = 1, spent: int = 0, budget: int = 10, classes: int = 2) -> RunState:
+    return RunState(t - 1, spent, budget, horizon=100, classes=classes, seed=0)
 
 
 def answer(item: Batch, label: int, t: int = 1, z: float = 1.0) -> Feedback:

@@ -6,7 +6,7 @@
 >>> from cams_core.strategies import example
 >>> exp3, item = Exp3Selector(example.setup()), example.items([[0, 1, 0]])
 >>> exp3.learn(example.verdict(item, model=0, right=False, propensity=0.5))
->>> exp3.losses, exp3.select(item, example.moment(t=2)).model_weights.round(3)
+>>> exp3.losses, exp3.select(item, example.run_state(t=2)).model_weights.round(3)
 (array([2., 0., 0.]), array([[0.13 , 0.435, 0.435]]))
 """
 
@@ -15,7 +15,7 @@ import math
 import numpy as np
 
 from cams_core.strategies.arrays import NONE, Floats, softmax
-from cams_core.strategies.base import Feedback, Moment, Setup
+from cams_core.strategies.base import Feedback, RunState, Setup
 from cams_core.strategies.batch import Batch
 from cams_core.strategies.choices import drawn, without_policies
 from cams_core.strategies.joined import Choice, Selector
@@ -36,10 +36,10 @@ class Exp3Selector(Selector):
         self.losses = np.zeros(setup.models)
         self.answers = 0
 
-    def select(self, batch: Batch, moment: Moment) -> Choice:
+    def select(self, batch: Batch, run_state: RunState) -> Choice:
         k = self.setup.models
         weights = softmax(-math.sqrt(math.log(k) / (max(self.answers, 1) * k)) * self.losses)
-        model, propensity = drawn(weights, batch, moment)
+        model, propensity = drawn(weights, batch, run_state)
         choice = without_policies(model, weights, batch)
         choice.propensity = propensity
         return choice

@@ -14,7 +14,7 @@ import math
 import numpy as np
 
 from cams_core.strategies.arrays import softmax
-from cams_core.strategies.base import Feedback, Moment, Setup
+from cams_core.strategies.base import Feedback, RunState, Setup
 from cams_core.strategies.batch import Batch
 from cams_core.strategies.choices import drawn
 from cams_core.strategies.exp3 import estimated_losses
@@ -27,12 +27,12 @@ class Exp4Selector(Selector):
         self.losses = np.zeros(setup.experts)
         self.answers = 0
 
-    def select(self, batch: Batch, moment: Moment) -> Choice:
+    def select(self, batch: Batch, run_state: RunState) -> Choice:
         m, k = self.setup.experts, self.setup.models
         rate = math.sqrt(2 * math.log(m) / (max(self.answers, 1) * k))
         experts = np.tile(softmax(-rate * self.losses), (len(batch), 1))
         models = batch.advice.mix(experts)
-        model, propensity = drawn(models, batch, moment)
+        model, propensity = drawn(models, batch, run_state)
         return Choice(model, experts, models, propensity)
 
     def learn(self, feedback: Feedback) -> None:

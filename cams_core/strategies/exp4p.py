@@ -14,7 +14,7 @@ v̂ = Σ_j A_ij/p_j. N is the bandit's own horizon, the rounds with an answer: m
 import numpy as np
 
 from cams_core.strategies.arrays import NONE, Flags, Floats, softmax
-from cams_core.strategies.base import Feedback, Moment, Setup
+from cams_core.strategies.base import Feedback, RunState, Setup
 from cams_core.strategies.batch import Batch
 from cams_core.strategies.choices import among_answered, drawn
 from cams_core.strategies.joined import Choice, Selector
@@ -32,10 +32,10 @@ class Exp4pSelector(Selector):
         """A row of experts for each instance. Round t is played by row t mod their number."""
         return np.ones((1, self.setup.experts), bool)
 
-    def select(self, batch: Batch, moment: Moment) -> Choice:
-        length = min(moment.budget, moment.horizon)
-        experts, models = self._weights(batch, moment.start, length)
-        model, propensity = drawn(models, batch, moment)
+    def select(self, batch: Batch, run_state: RunState) -> Choice:
+        length = min(run_state.budget, run_state.horizon)
+        experts, models = self._weights(batch, run_state.start, length)
+        model, propensity = drawn(models, batch, run_state)
         return Choice(model, experts, models, propensity)
 
     def learn(self, feedback: Feedback) -> None:

@@ -5,7 +5,7 @@ and all learn from every answer.
 
 >>> from cams_core.strategies import example
 >>> robin = Exp4pRoundRobinSelector(example.setup(models=3, families=((0, 1), (2,))))
->>> robin.select(example.items([[0, 1, 0]] * 2), example.moment(t=1)).expert_weights
+>>> robin.select(example.items([[0, 1, 0]] * 2), example.run_state(t=1)).expert_weights
 array([[0. , 0. , 1. ],
        [0.5, 0.5, 0. ]])
 """

@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from cams_core.strategies.arrays import Floats, softmax
-from cams_core.strategies.base import Moment
+from cams_core.strategies.base import RunState
 from cams_core.strategies.batch import Batch
 from cams_core.strategies.choices import drawn, without_policies
 from cams_core.strategies.joined import Choice
@@ -23,7 +23,7 @@ def hedge_weights(mistakes: Floats, labels: int | Floats) -> Floats:
 
 
 class HedgeSelector(LeaderSelector):
-    def select(self, batch: Batch, moment: Moment) -> Choice:
+    def select(self, batch: Batch, run_state: RunState) -> Choice:
         weights = hedge_weights(self.mistakes, self.labels)
-        model, _ = drawn(weights, batch, moment)
+        model, _ = drawn(weights, batch, run_state)
         return without_policies(model, weights, batch)

@@ -17,7 +17,7 @@ import math
 import numpy as np
 
 from cams_core.strategies.arrays import NONE, Floats
-from cams_core.strategies.base import Feedback, Moment, Setup
+from cams_core.strategies.base import Feedback, RunState, Setup
 from cams_core.strategies.batch import Batch
 from cams_core.strategies.choices import disagree, least_loss, shares, without_policies
 from cams_core.strategies.joined import Choice, QueryRule, Selector
@@ -31,8 +31,8 @@ class IwalSelector(Selector):
         self.reached = 0  # the latest round that has been answered
         self.unasked = 0  # labels that the user brought, each worth a round
 
-    def select(self, batch: Batch, moment: Moment) -> Choice:
-        model = least_loss(self.losses, self.survivors, batch, moment)
+    def select(self, batch: Batch, run_state: RunState) -> Choice:
+        model = least_loss(self.losses, self.survivors, batch, run_state)
         return without_policies(model, shares(self.survivors), batch)
 
     def learn(self, feedback: Feedback) -> None:
@@ -54,7 +54,7 @@ class IwalRule(QueryRule):
         super().__init__(setup)
         self.iwal = IwalSelector(setup)
 
-    def probability(self, batch: Batch, moment: Moment, choice: Choice) -> Floats:
+    def probability(self, batch: Batch, run_state: RunState, choice: Choice) -> Floats:
         return disagree(batch.votes, self.iwal.survivors).astype(float)
 
     def learn(self, feedback: Feedback) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from cams_core.strategies.arrays import Codes, Floats
-from cams_core.strategies.base import Decisions, Feedback, Moment, Setup, Strategy
+from cams_core.strategies.base import Decisions, Feedback, RunState, Setup, Strategy
 from cams_core.strategies.batch import Batch
 
 
@@ -27,7 +27,7 @@ class Selector(ABC):
         self.setup = setup
 
     @abstractmethod
-    def select(self, batch: Batch, moment: Moment) -> Choice: ...
+    def select(self, batch: Batch, run_state: RunState) -> Choice: ...
 
     @abstractmethod
     def learn(self, feedback: Feedback) -> None: ...
@@ -38,7 +38,7 @@ class QueryRule(ABC):
         self.setup = setup
 
     @abstractmethod
-    def probability(self, batch: Batch, moment: Moment, choice: Choice) -> Floats: ...
+    def probability(self, batch: Batch, run_state: RunState, choice: Choice) -> Floats: ...
 
     def learn(self, feedback: Feedback) -> None:  # noqa: B027 (most rules keep no state)
         """Take in an answer."""
@@ -49,13 +49,13 @@ class Joined(Strategy):
         self.selector = selector(setup)
         self.rule = rule(setup)
 
-    def decide(self, batch: Batch, moment: Moment) -> Decisions:
-        choice = self.selector.select(batch, moment)
+    def decide(self, batch: Batch, run_state: RunState) -> Decisions:
+        choice = self.selector.select(batch, run_state)
         prediction = batch.vote_of(choice.model)
         answered = prediction >= 0
         probability: Floats = np.zeros(len(batch))
-        if moment.spent < moment.budget:
-            probability = self.rule.probability(batch, moment, choice) * answered
+        if run_state.spent < run_state.budget:
+            probability = self.rule.probability(batch, run_state, choice) * answered
         backing = np.einsum("nk,nk->n", batch.votes == prediction[:, None], choice.model_weights)
         return Decisions(
             choice.model,

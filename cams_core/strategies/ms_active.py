@@ -17,7 +17,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cams_core.strategies.arrays import NONE, Codes, Flags, Floats, weight_by_code
-from cams_core.strategies.base import Decisions, Feedback, Moment, Setup, Strategy
+from cams_core.strategies.base import Decisions, Feedback, RunState, Setup, Strategy
 from cams_core.strategies.batch import Batch
 from cams_core.strategies.choices import disagree, least_loss, shares, without_policies
 
@@ -97,14 +97,14 @@ class MsActive(Strategy):
         items, truth = setup.hindsight
         self.search = search_pool(items.votes, truth, setup.families, setup.epsilon)
 
-    def decide(self, batch: Batch, moment: Moment) -> Decisions:
-        asked = self.search.asked[: moment.budget]
+    def decide(self, batch: Batch, run_state: RunState) -> Decisions:
+        asked = self.search.asked[: run_state.budget]
         known = np.full(len(batch), len(asked))
         for earlier, position in enumerate(asked):
-            if 0 <= position - moment.start < len(batch):
-                known[position - moment.start] = earlier
+            if 0 <= position - run_state.start < len(batch):
+                known[position - run_state.start] = earlier
         survivors = self.search.survivors(known)
-        model = least_loss(np.zeros(survivors.shape), survivors, batch, moment)
+        model = least_loss(np.zeros(survivors.shape), survivors, batch, run_state)
         choice = without_policies(model, shares(survivors), batch)
         backers = (batch.votes == batch.vote_of(model)[:, None]) & batch.answered
         risk = 1 - (backers * choice.model_weights).sum(axis=1)

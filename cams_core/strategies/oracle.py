@@ -5,14 +5,14 @@ An expert is judged by the model that it recommends most, since that is the one 
 >>> from cams_core.strategies import example
 >>> items = example.items([[0, 1], [0, 1]], picks=[[0], [1]])
 >>> oracle = OracleSelector(example.setup(2, policies=1, hindsight=(items, np.array([0, 1]))))
->>> oracle.select(items, example.moment()).model
+>>> oracle.select(items, example.run_state()).model
 array([0, 1])
 """
 
 import numpy as np
 
 from cams_core.strategies.arrays import NONE, Codes, Floats, heaviest
-from cams_core.strategies.base import Feedback, Moment, Setup
+from cams_core.strategies.base import Feedback, RunState, Setup
 from cams_core.strategies.batch import Advice, Batch
 from cams_core.strategies.choices import shares
 from cams_core.strategies.joined import Choice, Selector
@@ -40,11 +40,11 @@ class OracleSelector(Selector):
         assert setup.hindsight is not None
         self.best = int(hindsight_losses(*setup.hindsight).argmin())
 
-    def select(self, batch: Batch, moment: Moment) -> Choice:
+    def select(self, batch: Batch, run_state: RunState) -> Choice:
         experts = np.zeros((len(batch), self.setup.experts))
         experts[:, self.best] = 1
         models = batch.advice.mix(experts)
-        model = heaviest(models, batch.answered, moment.uniform("model", len(batch)))
+        model = heaviest(models, batch.answered, run_state.uniform("model", len(batch)))
         return Choice(model, experts, models)
 
     def learn(self, feedback: Feedback) -> None:

@@ -12,7 +12,7 @@ import math
 import numpy as np
 
 from cams_core.strategies.arrays import Floats, weight_by_code
-from cams_core.strategies.base import Moment
+from cams_core.strategies.base import RunState
 from cams_core.strategies.batch import Batch
 from cams_core.strategies.joined import Choice, QueryRule
 
@@ -26,5 +26,5 @@ def vote_entropy(batch: Batch, classes: int) -> Floats:
 
 
 class VoteEntropyRule(QueryRule):
-    def probability(self, batch: Batch, moment: Moment, choice: Choice) -> Floats:
-        return vote_entropy(batch, moment.classes)
+    def probability(self, batch: Batch, run_state: RunState, choice: Choice) -> Floats:
+        return vote_entropy(batch, run_state.classes)

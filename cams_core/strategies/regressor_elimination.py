@@ -9,7 +9,7 @@ with δ_n = δ/(2|F| n³ log₂ n). With families, only the smallest one's model
 >>> selector, item = RegressorSelector(example.setup(models=2)), example.items([[0, 1]])
 >>> while selector.survivors.sum() > 1:
 ...     selector.learn(example.verdict(item, model=0, right=True, propensity=0.5))
->>> selector.answers, selector.select(item, example.moment()).model_weights
+>>> selector.answers, selector.select(item, example.run_state()).model_weights
 (448, array([[0.9, 0.1]]))
 """
 
@@ -18,7 +18,7 @@ import math
 import numpy as np
 
 from cams_core.strategies.arrays import NONE, Flags, Floats, draw, heaviest, weight_by_code
-from cams_core.strategies.base import Feedback, Moment, Setup
+from cams_core.strategies.base import Feedback, RunState, Setup
 from cams_core.strategies.batch import Batch
 from cams_core.strategies.choices import members, shares, usable
 from cams_core.strategies.joined import Choice, Selector
@@ -39,14 +39,14 @@ class RegressorSelector(Selector):
         self.errors = np.zeros(setup.experts + 1)
         self.answers = 0
 
-    def select(self, batch: Batch, moment: Moment) -> Choice:
+    def select(self, batch: Batch, run_state: RunState) -> Choice:
         allowed = usable(self.family, batch)
-        favoured = self._favourites(batch, moment, allowed) & allowed
+        favoured = self._favourites(batch, run_state, allowed) & allowed
         favoured |= allowed & ~favoured.any(axis=1, keepdims=True)
         count = np.maximum(allowed.sum(axis=1, keepdims=True), 1)
-        floor = np.minimum(1 / (2 * count), moment.horizon**-0.5)
+        floor = np.minimum(1 / (2 * count), run_state.horizon**-0.5)
         models = shares((1 - count * floor) * shares(favoured) + floor * allowed)
-        model = draw(models * allowed, moment.uniform("model", len(batch)))
+        model = draw(models * allowed, run_state.uniform("model", len(batch)))
         experts = np.tile(self.survivors[:-1].astype(float), (len(batch), 1))
         if self.survivors[-1] and batch.confidence.size:  # no expert, so shown as its models
             experts[:, self.setup.policies :] += models
@@ -65,9 +65,9 @@ class RegressorSelector(Selector):
         slack = 18 * math.log(2 * regressors * n**3 * max(math.log2(n), 1) / self.setup.delta)
         self.survivors &= self.errors - self.errors[self.survivors].min() <= slack
 
-    def _favourites(self, batch: Batch, moment: Moment, allowed: Flags) -> Flags:
+    def _favourites(self, batch: Batch, run_state: RunState, allowed: Flags) -> Flags:
         """n × k: the models for which some survivor predicts the least loss."""
-        policies, ties = self.setup.policies, moment.uniform("tie", len(batch))
+        policies, ties = self.setup.policies, run_state.uniform("tie", len(batch))
         picks = batch.advice.picks.copy()
         for policy, advice in batch.advice.spread.items():
             spread = picks[:, policy] == NONE

@@ -7,13 +7,13 @@ from pathlib import Path
 import pytest
 
 from cams_core import Router, Store
-from cams_core.access.people import SignInError, identify
-from cams_core.routes.api import make_api
-from cams_core.team import team_of
+from cams_core.server.access.people import SignInError, identify
+from cams_core.server.api.app import make_api
+from cams_core.workflows.team import team_of
 from tests.compatibility import surface
 from tests.compatibility.write import PICTURE, facts
 from tests.examples import run_examples
-from tests.streams import answer, make_frame, truth_of
+from tests.made_streams import answer, make_frame, truth_of
 
 RELEASES = [found.parent for found in Path(__file__).parent.glob("*/expected.json")]
 

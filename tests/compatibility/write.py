@@ -15,10 +15,10 @@ from click.testing import CliRunner
 
 from cams_core import Router, Store, read_stream
 from cams_core.cli import main
-from cams_core.routes.api import make_api
+from cams_core.server.api.app import make_api
 from tests.compatibility import surface
+from tests.made_streams import answer, make_frame, truth_of
 from tests.serving import ROOT
-from tests.streams import answer, make_frame, truth_of
 
 PICTURE = b"\x89PNG and so on"
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from cams_core import InputError, Store, read_stream, simulate
 from cams_core.errors import ConflictError
-from tests.streams import answer, make_frame, make_stream, truth_of
+from tests.made_streams import answer, make_frame, make_stream, truth_of
 
 
 @pytest.fixture
@@ -198,7 +198,7 @@ def test_known_labels_teach_cost_nothing_and_count_only_when_drawn(store, stream
     assert not {query.item_id for query in asked} & set(known)
     assert session.status().labels_used == len(asked)
     assert session.rounds()["model"].eq("m0").all()
-    assert len(asked) < len(session.evidence().ledger.drawn) < len(asked) + len(known) / 3
+    assert len(asked) < len(session.evidence().played_rounds.drawn) < len(asked) + len(known) / 3
 
 
 def test_the_label_column_never_reaches_the_strategy(store):

@@ -7,9 +7,9 @@ from contextlib import closing
 import pytest
 
 from cams_core import InputError, Store
-from cams_core.demos import demos, open_first_demo
 from cams_core.errors import StoreError
-from tests.streams import answer, make_stream, truth_of
+from cams_core.workflows.demos import demos, open_first_demo
+from tests.made_streams import answer, make_stream, truth_of
 
 
 def run_sql(path, statement):

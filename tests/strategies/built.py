@@ -3,8 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from cams_core.layout import Layout
-from cams_core.stream import Stream
+from cams_core.streams.layout import Layout
+from cams_core.streams.stream import Stream
 
 
 def build(votes, truth, hard=(), weighted=(), confidence=None, classes=None):

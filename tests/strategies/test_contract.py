@@ -6,11 +6,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from cams_core import engine
 from cams_core.errors import InputError
-from cams_core.simulation import simulate
+from cams_core.selection import engine
+from cams_core.selection.simulation import simulate
 from cams_core.strategies import registry
-from cams_core.strategies.base import Feedback, Moment
+from cams_core.strategies.base import Feedback, RunState
 from cams_core.strategies.registry import STRATEGIES
 from tests.strategies.built import build, independent, untidy
 
@@ -58,7 +58,7 @@ def assert_sound(decisions, items):
         np.testing.assert_allclose(weights.sum(axis=1), 1, atol=1e-5)
 
 
-MOMENT = Moment(start=0, spent=0, budget=BUDGET, horizon=len(STREAM), classes=3, seed=1)
+RUN_STATE = RunState(start=0, spent=0, budget=BUDGET, horizon=len(STREAM), classes=3, seed=1)
 
 
 @every
@@ -110,8 +110,8 @@ def test_a_bandit_learns_only_right_or_wrong(name):
 def test_deciding_is_pure_and_sound(name):
     player, items = taught(name, run(name).feedback)
     twin = copy.deepcopy(player)
-    player.decide(items[40:], replace(MOMENT, start=40, spent=5))
-    first, second = player.decide(items, MOMENT), twin.decide(items, MOMENT)
+    player.decide(items[40:], replace(RUN_STATE, start=40, spent=5))
+    first, second = player.decide(items, RUN_STATE), twin.decide(items, RUN_STATE)
     assert_sound(first, items)
     np.testing.assert_array_equal(first.model, second.model)
     np.testing.assert_array_equal(first.probability, second.probability)
@@ -124,14 +124,14 @@ def test_late_brought_and_bare_answers_are_taken(name):
     late = run(name).feedback[::-1]
     bare = [replace(answer, label=-1) for answer in late[:1]]
     player, _ = taught(name, [*brought[:15], *bare, *late[1:], *brought[15:]])
-    assert_sound(player.decide(items, MOMENT), items)
+    assert_sound(player.decide(items, RUN_STATE), items)
 
 
 @every_online
 def test_a_class_that_no_model_knows_is_taken(name):
     feedback = [replace(answer, label=3, classes=4) for answer in run("random").feedback]
     player, items = taught(name, feedback)
-    assert_sound(player.decide(items, replace(MOMENT, classes=4)), items)
+    assert_sound(player.decide(items, replace(RUN_STATE, classes=4)), items)
 
 
 @every

@@ -6,7 +6,7 @@ from math import log, sqrt
 import numpy as np
 import pytest
 
-from cams_core.simulation import simulate
+from cams_core.selection.simulation import simulate
 from cams_core.strategies.erm import ErmSelector
 from tests.strategies.built import build, independent, specialists
 

@@ -1,7 +1,7 @@
-from cams_core.inspection.notes import notes, session_notes
-from cams_core.simulation import simulate
+from cams_core.selection.simulation import simulate
+from cams_core.workflows.inspection.notes import notes, session_notes
+from tests.made_streams import answer, truth_of
 from tests.strategies.built import build, independent
-from tests.streams import answer, truth_of
 
 VOTES = [[0, 1, 0], [0, 0, 1], [0, 0, 0], [0, 0, 0]] * 25
 

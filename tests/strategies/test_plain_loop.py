@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.plain_loop import plain_loop
-from cams_core.simulation import simulate
+from cams_core.selection.simulation import simulate
 from tests.strategies.built import build, specialists, votes_with
 
 

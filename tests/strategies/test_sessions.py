@@ -6,8 +6,8 @@ from pandas.testing import assert_frame_equal
 
 from cams_core import InputError, Store, simulate
 from cams_core.strategies.registry import STRATEGIES
+from tests.made_streams import truth_of
 from tests.strategies.built import untidy
-from tests.streams import truth_of
 
 STREAM = untidy(rounds=50)
 OPTIONS = {"budget": 8, "seed": 2, "shuffle": True, "families": {"a": ["m0", "m1"]}}

@@ -20,16 +20,16 @@ from cams_core.strategies.registry import STRATEGIES
 from cams_core.strategies.regularised import RegularisedAdvice
 
 ITEM = example.items([[0, 1, 1]], picks=[[0]])
-ROUND = example.moment(t=64, spent=1, budget=50)
+ROUND = example.run_state(t=64, spent=1, budget=50)
 
 
-def step(name, items=ITEM, moment=ROUND, labels=1, **changes):
+def step(name, items=ITEM, run_state=ROUND, labels=1, **changes):
     entry = STRATEGIES[name]
     player = entry.build(example.setup(models=3, policies=1, **changes))
     label = -1 if entry.right_wrong else 0
     for position in range(labels):
         player.learn(Feedback(position, ITEM, label, 0.5, model=1, classes=2, propensity=0.25))
-    return player.decide(items, moment)
+    return player.decide(items, run_state)
 
 
 def shares(*weights):
@@ -71,12 +71,12 @@ def test_cams_and_its_query_rules(name, z):
 
 
 def test_cams_adjusted_keeps_its_frozen_scale():
-    decided = step("cams-adjusted", moment=replace(ROUND, carry={"scale": 0.1}))
+    decided = step("cams-adjusted", run_state=replace(ROUND, carry={"scale": 0.1}))
     assert decided.probability[0] == approx(entropy(W[0]) / 2 * 0.1)
 
 
 def test_cams_adversarial():
-    decided = step("cams-adversarial", moment=replace(ROUND, carry={"rho": 0.6}))
+    decided = step("cams-adversarial", run_state=replace(ROUND, carry={"rho": 0.6}))
     weights = cams_weights(sqrt(1 / 8 + 0.6 / (4 * log(2))) * sqrt(log(4) / 100))
     assert decided.model_weights[0] == approx(weights)
     assert decided.carry["rho"][0] == approx(1 - weights[0])
@@ -147,8 +147,11 @@ def test_the_label_that_ends_the_asking(name, labels):
 def test_aal_round_robin_teaches_only_the_family_in_turn():
     def asks(labels):
         families = ((0, 1), (1, 2))
-        items, moment = example.items([[0, 1, 1]] * 2, [[0]] * 2), example.moment(t=2, budget=50)
-        decided = step("aal-round-robin", items, moment, labels, families=families, horizon=1000)
+        items, run_state = (
+            example.items([[0, 1, 1]] * 2, [[0]] * 2),
+            example.run_state(t=2, budget=50),
+        )
+        decided = step("aal-round-robin", items, run_state, labels, families=families, horizon=1000)
         return decided.probability.tolist()
 
     # The first family has the even rounds, and needs 20 labels. The second never disagrees.
@@ -157,7 +160,7 @@ def test_aal_round_robin_teaches_only_the_family_in_turn():
 
 def test_aal_round_robin_ends_with_a_final_between_the_families():
     items, families = ITEM[np.zeros(2, int)], ((0,), (1, 2))
-    decided = step("aal-round-robin", items, example.moment(t=50), families=families)
+    decided = step("aal-round-robin", items, example.run_state(t=50), families=families)
     assert decided.probability.tolist() == [0, 1]
 
 
@@ -167,7 +170,9 @@ def test_model_picker():
     decided = step("model-picker")
     assert decided.model_weights[0] == approx(weights)
     assert decided.probability[0] == approx(weights[0] * (1 - weights[0]))
-    assert step("model-picker", moment=example.moment(t=1)).probability == approx(sqrt(log(3) / 2))
+    assert step("model-picker", run_state=example.run_state(t=1)).probability == approx(
+        sqrt(log(3) / 2)
+    )
 
 
 def test_hedge_draws_by_its_weights():
@@ -217,14 +222,16 @@ def test_exp4p():
     bonus = sqrt(log(3 / 0.05) / 200)
     first, second = exp(floor / 2 * bonus / p[0]), exp(floor / 2 * (1 + bonus) / p[1])
     expected = (1 - 2 * floor) * shares(2 * first, second) + floor
-    assert player.decide(item, example.moment(t=2, budget=100)).model_weights[0] == approx(expected)
+    assert player.decide(item, example.run_state(t=2, budget=100)).model_weights[0] == approx(
+        expected
+    )
 
 
 def test_exp4p_round_robin_takes_turns_and_all_learn():
     player = STRATEGIES["exp4p-round-robin"].build(example.setup(4, families=((0, 1), (2, 3))))
     items = example.items([[0, 0, 1, 0]] * 2)
     player.learn(example.verdict(items[:1], model=2, right=True, propensity=0.01, t=2))
-    even, odd = player.decide(items, example.moment(t=4, budget=100)).expert_weights
+    even, odd = player.decide(items, example.run_state(t=4, budget=100)).expert_weights
     assert even == approx([0.5, 0.5, 0, 0])
     assert odd[:2].sum() == 0 and odd[2] > 0.85
 
@@ -246,7 +253,7 @@ def test_ms_active_asks_for_the_even_split_in_the_cheaper_family():
     votes = np.hstack([np.eye(4, dtype=int), [[0, 0, 0, 1], [0, 0, 1, 1], [0, 1, 1, 1], [0] * 4]])
     items = example.items(votes)
     setup = example.setup(8, families=((0, 1, 2, 3), (4, 5, 6, 7)), hindsight=(items, votes[:, 5]))
-    decided = STRATEGIES["ms-active"].build(setup).decide(items, example.moment())
+    decided = STRATEGIES["ms-active"].build(setup).decide(items, example.run_state())
     assert decided.probability.tolist() == [0, 1, 1, 0]
     assert decided.model_weights[:, 4:].tolist() == [
         [0, 1, 0, 0],

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from cams_core.strategies.arrays import Flags, Floats, softmax
-from cams_core.strategies.plus.ballots import Ballots
+from cams_core.strategies.plus.grouped_votes import GroupedVotes
 
 _STEPS = np.linspace(-3, 3, 19)  # in prior standard deviations
 _BELIEF = 0.65 * np.exp(0.12 * _STEPS)  # the factor on the scores
@@ -18,7 +18,7 @@ _SHIFT = 0.9 * _STEPS  # added to the log odds that no model is right
 
 
 @dataclass(frozen=True)
-class Answer:
+class PossibleClasses:
     """The classes that an answer leaves possible."""
 
     voted: Flags  # each of those with votes
@@ -32,16 +32,18 @@ class Calibration:
     classes: int
     log_posterior: Floats = field(default_factory=lambda: -(_STEPS[:, None] ** 2 + _STEPS**2) / 2)
 
-    def chance_right(self, ballots: Ballots, scores: Floats) -> Floats:
+    def chance_right(self, grouped: GroupedVotes, scores: Floats) -> Floats:
         """n × k: the chance that each model's vote is right."""
         belief, shift = self._estimates
-        someone = 1 / (1 + np.exp(self._nobody(ballots) + shift))
-        return np.asarray(ballots.chances(belief * scores) * someone[:, None])
+        someone = 1 / (1 + np.exp(self._nobody(grouped) + shift))
+        return np.asarray(grouped.chances(belief * scores) * someone[:, None])
 
-    def updated(self, ballots: Ballots, scores: Floats, answer: Answer) -> "Calibration":
+    def updated(
+        self, grouped: GroupedVotes, scores: Floats, answer: PossibleClasses
+    ) -> "Calibration":
         """For one item, with a score for each class that has votes."""
         grown = replace(self, classes=max(self.classes, answer.classes))
-        nobody = 1 / (1 + np.exp(-grown._nobody(ballots) - _SHIFT))
+        nobody = 1 / (1 + np.exp(-grown._nobody(grouped) - _SHIFT))
         voted = softmax(_BELIEF[:, None] * scores) @ answer.voted
         likelihood = np.outer(voted, 1 - nobody) + answer.unvoted * nobody
         return replace(grown, log_posterior=self.log_posterior + np.log(likelihood + 1e-3))
@@ -52,10 +54,10 @@ class Calibration:
         posterior /= posterior.sum()
         return posterior.sum(axis=1) @ _BELIEF, posterior.sum(axis=0) @ _SHIFT
 
-    def _nobody(self, ballots: Ballots) -> Floats:
+    def _nobody(self, grouped: GroupedVotes) -> Floats:
         """The prior log odds that no vote is right."""
-        ones = np.ones(ballots.votes.shape)
-        largest = (ballots.pool(ones * self.model_shares) * ballots.answered).max(axis=1)
-        unvoted = np.maximum(self.classes - ballots.over_classes(ones).round(), 0)
+        ones = np.ones(grouped.votes.shape)
+        largest = (grouped.pool(ones * self.model_shares) * grouped.answered).max(axis=1)
+        unvoted = np.maximum(self.classes - grouped.over_classes(ones).round(), 0)
         room = unvoted / max(self.classes - 1, 1) + 0.005
         return np.asarray((1 - largest) + np.log(0.06 * room / np.sqrt(len(self.model_shares))))

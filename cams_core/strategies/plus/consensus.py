@@ -6,7 +6,7 @@ import numpy as np
 
 from cams_core.strategies.arrays import Codes, Floats, softmax
 from cams_core.strategies.batch import Batch
-from cams_core.strategies.plus.ballots import Ballots
+from cams_core.strategies.plus.grouped_votes import GroupedVotes
 from cams_core.strategies.plus.tuning import TUNING
 
 _COPY_CELLS = 2**24  # votes compared in the search for copies, unless that leaves too few rows
@@ -25,19 +25,19 @@ class Consensus:
     decorrelate: Floats  # m × m: the inverse of the support's covariance, with a ridge
     discord: float  # how often a model is outvoted
     period_starts: Codes  # rows
-    voice: Floats  # periods × m: 1, or less while an expert gets less support than usual
+    expert_scale: Floats  # periods × m: 1, or less while an expert gets less support than usual
 
     @staticmethod
     def of(items: Batch) -> "Consensus":
-        ballots, originality = Ballots(items), _originality(items)
+        grouped, originality = GroupedVotes(items), _originality(items)
         # The models vote first, so that a bloc of bad policies cannot vote itself in.
         models = originality * (np.arange(len(originality)) >= items.advice.policies)
-        chances = ballots.chances(8 * ballots.backing(models / models.sum()))
-        plain = support = _support(ballots, chances)
+        chances = grouped.chances(8 * grouped.backing(models / models.sum()))
+        plain = support = _support(grouped, chances)
         for _ in range(5):
             weights = originality * softmax(10 * _rate(support))
-            chances = ballots.chances(8 * ballots.backing(weights / weights.sum()))
-            support = _support(ballots, chances)
+            chances = grouped.chances(8 * grouped.backing(weights / weights.sum()))
+            support = _support(grouped, chances)
         # Left to itself, that loop can crown one expert for agreeing with itself.
         covariance = (_covariance(plain) + _covariance(support)) / 2
         support = (plain + 2 * support) / 3
@@ -52,7 +52,7 @@ class Consensus:
             decorrelate=np.linalg.inv(covariance + np.diag(ridge)),
             discord=float(1 - _rate(plain) @ models / models.sum()),
             period_starts=starts,
-            voice=np.exp(TUNING.muting * np.minimum(swings - better, 0)),
+            expert_scale=np.exp(TUNING.muting * np.minimum(swings - better, 0)),
         )
 
 
@@ -69,10 +69,10 @@ def explained(groups: Codes, support: Floats) -> float:
     return float(max(between - chance, 0))
 
 
-def _support(ballots: Ballots, chances: Floats) -> Floats:
+def _support(grouped: GroupedVotes, chances: Floats) -> Floats:
     """A model is judged on the items that it answers."""
-    usual = (chances.sum(axis=0) + 0.5) / (ballots.answered.sum(axis=0) + 1)
-    return ballots.advice.expect(np.where(ballots.answered, chances, usual))
+    usual = (chances.sum(axis=0) + 0.5) / (grouped.answered.sum(axis=0) + 1)
+    return grouped.advice.expect(np.where(grouped.answered, chances, usual))
 
 
 def _rate(support: Floats) -> Floats:

@@ -4,8 +4,8 @@ import numpy as np
 
 from cams_core.strategies.arrays import Codes, Floats
 from cams_core.strategies.base import Sample
-from cams_core.strategies.plus.ballots import Ballots, contested, first_best
-from cams_core.strategies.plus.duels import Duels, Items
+from cams_core.strategies.plus.comparisons import Comparisons, ContestedItems
+from cams_core.strategies.plus.grouped_votes import GroupedVotes, contested, first_best
 from cams_core.strategies.plus.posterior import Posterior
 from cams_core.strategies.plus.scorer import Scorer
 from cams_core.strategies.plus.tuning import TUNING
@@ -16,7 +16,7 @@ _SMALLEST_PANEL = 4
 _SETTLED = 7.0  # a margin beyond which a label is taken to teach nothing
 
 
-class Panel:
+class ReferenceItems:
     """Contested items from the sample, more of the close ones, each standing for a share of it."""
 
     def __init__(self, sample: Sample, horizon: int, scorer: Scorer) -> None:
@@ -24,27 +24,27 @@ class Panel:
         contested_share = len(rows) / max(len(sample.items), 1)
         rows = rows[:: len(rows) // _CANDIDATES + 1]
         batch, time = sample.items[rows], sample.positions[rows] / horizon
-        close = 1.02 - Ballots(batch).chances(scorer.scores(batch, time) / 2).max(axis=1)
+        close = 1.02 - GroupedVotes(batch).chances(scorer.scores(batch, time) / 2).max(axis=1)
         step = close.sum() / _PANEL
         picks = np.searchsorted(np.cumsum(close), (np.arange(_PANEL) + 0.5) * step)
         picks, count = np.unique(picks[picks < len(rows)], return_counts=True)
-        self.items = scorer.lens.read(batch[picks], time[picks])
+        self.items = scorer.extractor.extract(batch[picks], time[picks])
         self.shares = count * step / close[picks] * contested_share / max(len(rows), 1)
 
 
-def closeness(ballots: Ballots, scores: Floats) -> Floats:
+def closeness(grouped: GroupedVotes, scores: Floats) -> Floats:
     """A cheap stand-in for the gain: how near the other classes come to the best."""
-    return np.asarray(np.maximum(1 - ballots.chances(scores / 2).max(axis=1), 0))
+    return np.asarray(np.maximum(1 - grouped.chances(scores / 2).max(axis=1), 0))
 
 
 class Gain:
     """A label moves the margins that it covaries with, and those near zero may change sign."""
 
-    def __init__(self, posterior: Posterior, panel: Panel, scores: Floats) -> None:
+    def __init__(self, posterior: Posterior, panel: ReferenceItems, scores: Floats) -> None:
         self._posterior = posterior
-        rows, panel_duels, margin = _closest_duels(panel.items, scores)
-        self._targets = posterior.anchors.join(panel_duels)
-        shared = posterior.prior.covariance(panel_duels, self._targets)
+        rows, panel_comparisons, margin = _closest_comparisons(panel.items, scores)
+        self._targets = posterior.anchors.join(panel_comparisons)
+        shared = posterior.prior.covariance(panel_comparisons, self._targets)
         self._learned = shared[:, : len(posterior.anchors)] @ posterior.shrink
         linked = self._linked(shared)
         variance = np.maximum(linked.diagonal(), 0)
@@ -57,16 +57,16 @@ class Gain:
         self._top = gains.max(initial=0) if len(rows) >= _SMALLEST_PANEL else 0
         self._usual = float(shares @ (gains / (self._top + 1e-300)).clip(0, 1) ** TUNING.sharpness)
 
-    def relative(self, items: Items, scores: Floats) -> Floats | None:
+    def relative(self, items: ContestedItems, scores: Floats) -> Floats | None:
         """Per item, its gain over that of the average item; None if the panel cannot tell."""
         if self._top <= 0:
             return None
         prior, anchors = self._posterior.prior, len(self._posterior.anchors)
-        rows, duels, margin = _closest_duels(items, scores)
-        shared = prior.covariance(duels, self._targets)
+        rows, comparisons, margin = _closest_comparisons(items, scores)
+        shared = prior.covariance(comparisons, self._targets)
         anchored = shared[:, :anchors]
         learned = np.einsum("na,na->n", anchored @ self._posterior.shrink, anchored)
-        variance = np.maximum(prior.variance(duels) - learned, 0)
+        variance = np.maximum(prior.variance(comparisons) - learned, 0)
         gains = np.zeros(len(scores))
         gains[rows] = self._gains(self._linked(shared), margin, variance)
         return np.asarray(np.minimum(gains / self._top, 1) ** TUNING.sharpness / self._usual)
@@ -90,12 +90,14 @@ def _stake(margin: Floats, variance: Floats) -> Floats:
     return np.asarray(np.exp(-(margin**2) / (2 * width)) / np.sqrt(width))
 
 
-def _closest_duels(items: Items, scores: Floats) -> tuple[Codes, Duels, Floats]:
+def _closest_comparisons(
+    items: ContestedItems, scores: Floats
+) -> tuple[Codes, Comparisons, Floats]:
     """The rows that are not settled, the duel of the two best classes on each, and its margin."""
-    ballots = items.ballots
-    best = first_best(scores, ballots.answered)
-    others = ballots.answered & (ballots.votes != ballots.votes[ballots.rows, best][:, None])
+    grouped = items.grouped
+    best = first_best(scores, grouped.answered)
+    others = grouped.answered & (grouped.votes != grouped.votes[grouped.rows, best][:, None])
     second = first_best(scores, others)
-    margin = scores[ballots.rows, best] - scores[ballots.rows, second]
+    margin = scores[grouped.rows, best] - scores[grouped.rows, second]
     rows = np.flatnonzero(margin < _SETTLED)
-    return rows, items.duels(rows, best[rows], second[rows]), margin[rows]
+    return rows, items.comparisons(rows, best[rows], second[rows]), margin[rows]

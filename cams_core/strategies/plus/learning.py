@@ -7,13 +7,13 @@ import numpy as np
 
 from cams_core.strategies.arrays import NONE, Codes, Floats
 from cams_core.strategies.base import Feedback, Setup
-from cams_core.strategies.plus.ballots import Ballots
-from cams_core.strategies.plus.calibration import Answer, Calibration
-from cams_core.strategies.plus.duels import Duels, Items
+from cams_core.strategies.plus.calibration import Calibration, PossibleClasses
+from cams_core.strategies.plus.comparisons import Comparisons, ContestedItems
+from cams_core.strategies.plus.grouped_votes import GroupedVotes
 from cams_core.strategies.plus.posterior import Posterior, refit
 from cams_core.strategies.plus.prior import BY_CLASS, Prior
+from cams_core.strategies.plus.sample_summary import SampleSummary
 from cams_core.strategies.plus.scorer import Scorer
-from cams_core.strategies.plus.survey import Survey
 from cams_core.strategies.plus.tuning import TUNING
 
 REMEMBERED = 4096  # a refit sees the latest duels only, so that its cost stops growing
@@ -25,14 +25,14 @@ _GUESS_DOUBT = 0.3
 
 @dataclass(frozen=True)
 class _Lesson:
-    duels: Duels
+    comparisons: Comparisons
     doubts: Floats
     sites: Floats
 
 
 @dataclass(frozen=True)
 class Belief:
-    survey: Survey
+    summary: SampleSummary
     posterior: Posterior
     calibration: Calibration
     mistakes: Floats  # per expert, on the labelled items that were contested
@@ -44,22 +44,22 @@ class Belief:
     turned: float = 0.0
 
     @staticmethod
-    def blank(setup: Setup, survey: Survey, nothing: Items) -> "Belief":
+    def blank(setup: Setup, summary: SampleSummary, nothing: ContestedItems) -> "Belief":
         none, mistakes = np.zeros(0, np.intp), np.zeros(setup.experts)
-        duels = nothing.duels(none, none, none)
-        prior = Prior(survey, mistakes, survey.drift, np.ones(BY_CLASS + 1))
+        comparisons = nothing.comparisons(none, none, none)
+        prior = Prior(summary, mistakes, summary.drift, np.ones(BY_CLASS + 1))
         return Belief(
-            survey,
-            Posterior(prior, duels, np.zeros(0), np.zeros((0, 0)), np.zeros((0, 0))),
-            Calibration(survey.lens.model_shares, setup.classes),
+            summary,
+            Posterior(prior, comparisons, np.zeros(0), np.zeros((0, 0)), np.zeros((0, 0))),
+            Calibration(summary.extractor.model_shares, setup.classes),
             mistakes,
-            survey.drift,
-            _Lesson(duels, np.zeros(0), np.zeros((0, 2))),
+            summary.drift,
+            _Lesson(comparisons, np.zeros(0), np.zeros((0, 2))),
         )
 
     @cached_property
     def scorer(self) -> Scorer:
-        return Scorer.of(self.survey.lens, self.posterior)
+        return Scorer.of(self.summary.extractor, self.posterior)
 
     def after(self, feedback: Feedback, time: float) -> "Belief":
         votes, bare = feedback.item.votes[0], feedback.label == NONE
@@ -68,18 +68,22 @@ class Belief:
         if not len(speakers):
             return self
         named = votes[speakers] == stated
-        answer = Answer(~named if bare else named, bare or not named.any(), feedback.classes)
+        answer = PossibleClasses(
+            ~named if bare else named, bare or not named.any(), feedback.classes
+        )
         if len(speakers) == 1:
-            calibration = self.calibration.updated(Ballots(feedback.item), np.zeros(1), answer)
+            calibration = self.calibration.updated(GroupedVotes(feedback.item), np.zeros(1), answer)
             return replace(self, calibration=calibration)
 
         # The first class, which is the stated one if it has a vote, meets each of the others.
-        item = self.survey.lens.read(feedback.item, np.array([time]))
+        item = self.summary.extractor.extract(feedback.item, np.array([time]))
         first, others = speakers[:1].repeat(len(speakers) - 1), speakers[1:]
-        duels = item.duels(np.zeros_like(others), *((others, first) if bare else (first, others)))
-        margins, shared = self.posterior.margins(duels)
+        comparisons = item.comparisons(
+            np.zeros_like(others), *((others, first) if bare else (first, others))
+        )
+        margins, shared = self.posterior.margins(comparisons)
         scores = np.append(0, margins if bare else -margins)
-        belief = replace(self, calibration=self.calibration.updated(item.ballots, scores, answer))
+        belief = replace(self, calibration=self.calibration.updated(item.grouped, scores, answer))
         if not named.any():
             return belief
 
@@ -88,22 +92,24 @@ class Belief:
         kept = order[-1:] if bare else order[:_RIVALS]
         anchors = len(self.posterior.anchors)
         shared = shared[kept][:, np.append(np.arange(anchors), anchors + kept)]
-        return belief._taught(duels[kept], shared, margins[kept[0]], feedback)
+        return belief._taught(comparisons[kept], shared, margins[kept[0]], feedback)
 
-    def _taught(self, duels: Duels, shared: Floats, margin: float, feedback: Feedback) -> "Belief":
+    def _taught(
+        self, comparisons: Comparisons, shared: Floats, margin: float, feedback: Feedback
+    ) -> "Belief":
         guessed = feedback.label == NONE and feedback.classes > 2
         doubt = _GUESS_DOUBT if guessed else TUNING.slip
-        posterior, sites = self.posterior.updated(duels, shared, doubt)
+        posterior, sites = self.posterior.updated(comparisons, shared, doubt)
         answered, losses = feedback.item.answered[0], feedback.losses
         losses = np.where(answered, losses, losses[answered].mean())
         # Labels that the user brought come in no order of time.
-        time = self.latest if feedback.model == NONE else float(duels.time[0])
+        time = self.latest if feedback.model == NONE else float(comparisons.time[0])
         expected = 0.5 + 0.42 * np.tanh(0.3 * margin)
         belief = replace(
             self,
             posterior=posterior,
             mistakes=self.mistakes + feedback.item.advice.expect(losses[None])[0],
-            recent=(*self.recent, _Lesson(duels, np.full(len(duels), doubt), sites)),
+            recent=(*self.recent, _Lesson(comparisons, np.full(len(comparisons), doubt), sites)),
             latest=time,
             turned=(self.turned + max(time - self.latest, 0)) * (1 - expected) / expected,
         )
@@ -114,12 +120,16 @@ class Belief:
 
     def _refitted(self) -> "Belief":
         lessons, latest = (self.fitted, *self.recent), slice(-REMEMBERED, None)
-        duels = self.fitted.duels.join(*(lesson.duels for lesson in self.recent))[latest]
+        comparisons = self.fitted.comparisons.join(*(lesson.comparisons for lesson in self.recent))[
+            latest
+        ]
         doubts = np.concatenate([lesson.doubts for lesson in lessons])[latest]
         sites = np.concatenate([lesson.sites for lesson in lessons])[latest]
-        prior = Prior(self.survey, self.mistakes, self.drift, self.posterior.scales())
-        posterior, sites = refit(prior, duels, doubts, sites)
-        return replace(self, posterior=posterior, fitted=_Lesson(duels, doubts, sites), recent=())
+        prior = Prior(self.summary, self.mistakes, self.drift, self.posterior.scales())
+        posterior, sites = refit(prior, comparisons, doubts, sites)
+        return replace(
+            self, posterior=posterior, fitted=_Lesson(comparisons, doubts, sites), recent=()
+        )
 
 
 def _speakers(votes: Codes, stated: int) -> Codes:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cams_core.strategies.arrays import Floats
-from cams_core.strategies.base import Moment
+from cams_core.strategies.base import RunState
 from cams_core.strategies.plus.tuning import TUNING
 
 _GRID = np.linspace(0, 1, 2049) ** 2
@@ -33,18 +33,18 @@ class Pace:
         steps = np.diff(_GRID) * (self._due[1:] + self._due[:-1]) / 2
         self._to_come = np.append(np.cumsum(steps[::-1])[::-1], 0)
 
-    def rates(self, moment: Moment, count: int) -> Rates:
-        left, horizon = moment.budget - moment.spent, max(moment.horizon, 1)
+    def rates(self, run_state: RunState, count: int) -> Rates:
+        left, horizon = run_state.budget - run_state.spent, max(run_state.horizon, 1)
         if left <= 0:
             return Rates(*np.zeros((3, count)))
-        rounds_left = np.maximum(horizon - moment.rounds(count) + 1, 1)
+        rounds_left = np.maximum(horizon - run_state.rounds(count) + 1, 1)
         spendable, even_share = left - _HELD_BACK, TUNING.audit + TUNING.watch
-        even = np.minimum(even_share * moment.budget * rounds_left / horizon, spendable)
+        even = np.minimum(even_share * run_state.budget * rounds_left / horizon, spendable)
         # The gain is dear to work out, so a few labels left for it go with the even ones.
         even[spendable - even < 0.25 * spendable] = spendable
         urgency = 1 / rounds_left
         # A further pass, or a stream that has outrun its stated length, has no early part.
-        if not moment.sweep and horizon == self._horizon:
+        if not run_state.sweep and horizon == self._horizon:
             done = 1 - rounds_left / horizon
             due, to_come = (np.interp(done, _GRID, each) for each in (self._due, self._to_come))
             urgency = np.maximum(due / (to_come * horizon), urgency)

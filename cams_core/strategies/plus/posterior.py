@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cams_core.strategies.arrays import Codes, Floats
-from cams_core.strategies.plus.duels import Duels
+from cams_core.strategies.plus.comparisons import Comparisons
 from cams_core.strategies.plus.prior import Prior
 from cams_core.strategies.plus.tuning import TUNING
 
@@ -24,20 +24,22 @@ _LOGISTIC = 1.7  # the logistic function of 1.7 x is close to the normal distrib
 @dataclass(frozen=True)
 class Posterior:
     prior: Prior
-    anchors: Duels
+    anchors: Comparisons
     alpha: Floats
     shrink: Floats  # C
     inverse: Floats  # of the anchors' prior covariance
 
-    def margins(self, duels: Duels) -> tuple[Floats, Floats]:
+    def margins(self, comparisons: Comparisons) -> tuple[Floats, Floats]:
         """Their means, and the duels' prior covariance with the anchors and then each other."""
-        shared = self.prior.covariance(duels, self.anchors.join(duels))
-        return self.prior.mean(duels) + shared[:, : len(self.anchors)] @ self.alpha, shared
+        shared = self.prior.covariance(comparisons, self.anchors.join(comparisons))
+        return self.prior.mean(comparisons) + shared[:, : len(self.anchors)] @ self.alpha, shared
 
-    def updated(self, duels: Duels, shared: Floats, doubt: float) -> tuple["Posterior", Floats]:
+    def updated(
+        self, comparisons: Comparisons, shared: Floats, doubt: float
+    ) -> tuple["Posterior", Floats]:
         """Take in duels that their first class won. Also gives their sites: see `refit`."""
         alpha, shrink, inverse = self.alpha, self.shrink, self.inverse
-        before, expected = len(alpha), self.prior.mean(duels)
+        before, expected = len(alpha), self.prior.mean(comparisons)
         columns, sites = np.arange(before), []
         for index, row in enumerate(shared):
             own, linked = row[before + index], row[columns]
@@ -54,7 +56,7 @@ class Posterior:
             alpha, shrink = alpha + slope * direction, _plus_outer(shrink, direction, curvature)
             sites.append(site)
         added = columns[before:] - before
-        anchors = self.anchors.join(duels[added]) if len(added) else self.anchors
+        anchors = self.anchors.join(comparisons[added]) if len(added) else self.anchors
         return Posterior(self.prior, anchors, alpha, shrink, inverse), np.vstack(sites)
 
     def scales(self) -> Floats:
@@ -66,23 +68,27 @@ class Posterior:
         return scales.clip(0.05, 20)
 
 
-def refit(prior: Prior, duels: Duels, doubts: Floats, sites: Floats) -> tuple[Posterior, Floats]:
+def refit(
+    prior: Prior, comparisons: Comparisons, doubts: Floats, sites: Floats
+) -> tuple[Posterior, Floats]:
     """Fit all duels under a new prior.
 
     A site is the Gaussian that stands for a duel's outcome: its precision, and that times its mean.
     """
     shortlist = _shortlist(sites[:, 0])
-    listed = duels[shortlist]
+    listed = comparisons[shortlist]
     covariance = prior.covariance(listed, listed)
     chosen = _pivots(covariance, sites[shortlist, 0])
     anchors = listed[chosen]
     whiten = np.linalg.inv(np.linalg.cholesky(covariance[np.ix_(chosen, chosen)]))
     shared = (
-        covariance[:, chosen] if len(listed) == len(duels) else prior.covariance(duels, anchors)
+        covariance[:, chosen]
+        if len(listed) == len(comparisons)
+        else prior.covariance(comparisons, anchors)
     )
     basis = shared @ whiten.T
-    unexplained = np.maximum(prior.variance(duels) - (basis**2).sum(axis=1), 0)
-    expected, identity = prior.mean(duels), np.eye(len(chosen))
+    unexplained = np.maximum(prior.variance(comparisons) - (basis**2).sum(axis=1), 0)
+    expected, identity = prior.mean(comparisons), np.eye(len(chosen))
 
     def solve(sites: Floats) -> tuple[Floats, Floats, Floats, Floats]:
         damping = 1 / (1 + sites[:, 0] * unexplained)

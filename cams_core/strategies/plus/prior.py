@@ -12,8 +12,8 @@ from typing import Annotated
 import numpy as np
 
 from cams_core.strategies.arrays import Floats, softmax
-from cams_core.strategies.plus.duels import Duels, Places
-from cams_core.strategies.plus.survey import Survey
+from cams_core.strategies.plus.comparisons import Comparisons, Features
+from cams_core.strategies.plus.sample_summary import SampleSummary
 from cams_core.strategies.plus.tuning import TUNING
 
 KINDS = PATTERN, NUMBERS, CATEGORIES, TEXT, TIME = range(5)
@@ -29,7 +29,7 @@ class Likeness:
     decay: Annotated[Floats, "kinds"]
     category_weight: Annotated[Floats, "categories"]
 
-    def kinds(self, these: Places, those: Places) -> Iterator[tuple[int, Floats]]:
+    def kinds(self, these: Features, those: Features) -> Iterator[tuple[int, Floats]]:
         """Each kind that the stream has, and the likeness by it, from 0 to 1."""
         differ = np.zeros((len(these), len(those)), np.uint8)
         for mine, theirs in zip(these.pattern.T, those.pattern.T.copy(), strict=True):
@@ -53,7 +53,7 @@ class Likeness:
     def recency(self, these: Floats, those: Floats) -> Floats:
         return self._faded(TIME, np.abs(these.astype("f4")[:, None] - those.astype("f4")))
 
-    def between(self, these: Places, those: Places) -> tuple[Floats, Floats]:
+    def between(self, these: Features, those: Features) -> tuple[Floats, Floats]:
         """The covariance of an expert's weight at the two places, and that of a class's bias."""
         kinds = self.kinds(these, those)
         _, alike = next(kinds)
@@ -76,10 +76,12 @@ class Prior:
     `scales` multiplies the variances of each kind of likeness, and last those by class.
     """
 
-    def __init__(self, survey: Survey, mistakes: Floats, drift: float, scales: Floats) -> None:
-        tuning, consensus = TUNING, survey.consensus
+    def __init__(
+        self, summary: SampleSummary, mistakes: Floats, drift: float, scales: Floats
+    ) -> None:
+        tuning, consensus = TUNING, summary.consensus
         equal = _shares(consensus.originality)
-        is_policy = np.arange(len(equal)) < len(equal) - len(survey.lens.model_shares)
+        is_policy = np.arange(len(equal)) < len(equal) - len(summary.extractor.model_shares)
         agreement = consensus.agreement
         # Among many experts, the best stand out more, and a plain majority is worth less.
         crowd = np.sqrt(consensus.originality.sum() / 11)
@@ -91,26 +93,26 @@ class Prior:
         independent = consensus.decorrelate @ (skill - tuning.baseline * agreement.mean())
         blends = np.stack([_shares(equal * ~is_policy), _shares(independent), lead])
         # Where models often disagree, the same lead in votes means more.
-        stretch = ((consensus.discord + 0.03) / 0.15) ** tuning.discord_power
+        segment = ((consensus.discord + 0.03) / 0.15) ** tuning.discord_power
         means = np.array([tuning.majority / crowd, tuning.independent, tuning.leader])
-        self.weights = stretch * means @ blends
+        self.weights = segment * means @ blends
         self.cue_weights = np.array([tuning.peak, tuning.sure, tuning.rare, tuning.wording])
-        self._blends = np.sqrt(stretch * tuning.blend_variance) * blends
-        self._variances = stretch * (tuning.each_variance * equal + tuning.leader_variance * lead)
+        self._blends = np.sqrt(segment * tuning.blend_variance) * blends
+        self._variances = segment * (tuning.each_variance * equal + tuning.leader_variance * lead)
         self.focus = _shares(equal + tuning.focus * lead)
         self.scales = scales
         self.expert_class = tuning.expert_class * scales[BY_CLASS]
         self.class_bias = tuning.class_bias * scales[BY_CLASS]
-        self.likeness = _likeness(survey, drift, scales[:BY_CLASS])
+        self.likeness = _likeness(summary, drift, scales[:BY_CLASS])
 
-    def mean(self, duels: Duels) -> Floats:
-        return duels.sides @ self.weights + duels.cues @ self.cue_weights
+    def mean(self, comparisons: Comparisons) -> Floats:
+        return comparisons.sides @ self.weights + comparisons.cues @ self.cue_weights
 
     def spread(self, sides: Floats) -> Floats:
         """The covariance of the weights that hold everywhere, applied to each row."""
         return np.asarray(sides * self._variances + sides @ self._blends.T @ self._blends)
 
-    def covariance(self, these: Duels, those: Duels) -> Floats:
+    def covariance(self, these: Comparisons, those: Comparisons) -> Floats:
         voters, classes, total = self._shared(these, those)
         expert, bias = self.likeness.between(these, those)
         voters *= expert
@@ -123,24 +125,25 @@ class Prior:
         )
         return total
 
-    def variance(self, duels: Duels) -> Floats:
+    def variance(self, comparisons: Comparisons) -> Floats:
         return np.asarray(
-            (self.spread(duels.sides) * duels.sides).sum(axis=1)
-            + TUNING.cue_variance * (duels.cues**2).sum(axis=1)
-            + self.likeness.expert.sum() * (duels.sides**2 @ self.focus)
-            + self.expert_class * ((duels.for_first**2 + duels.for_second**2) @ self.focus)
+            (self.spread(comparisons.sides) * comparisons.sides).sum(axis=1)
+            + TUNING.cue_variance * (comparisons.cues**2).sum(axis=1)
+            + self.likeness.expert.sum() * (comparisons.sides**2 @ self.focus)
+            + self.expert_class
+            * ((comparisons.for_first**2 + comparisons.for_second**2) @ self.focus)
             + 2 * (self.class_bias + self.likeness.bias.sum())
         )
 
-    def parts(self, duels: Duels) -> Iterator[tuple[int, Floats]]:
+    def parts(self, comparisons: Comparisons) -> Iterator[tuple[int, Floats]]:
         """The part of the duels' covariance that each of `scales` multiplies."""
-        voters, classes, both = self._shared(duels, duels)
+        voters, classes, both = self._shared(comparisons, comparisons)
         yield BY_CLASS, both + self.class_bias * classes
         expert, bias = self.likeness.expert, self.likeness.bias
-        for kind, alike in self.likeness.kinds(duels, duels):
+        for kind, alike in self.likeness.kinds(comparisons, comparisons):
             yield kind, alike * (expert[kind] * voters + bias[kind] * classes)
 
-    def _shared(self, these: Duels, those: Duels) -> tuple[Floats, np.ndarray, Floats]:
+    def _shared(self, these: Comparisons, those: Comparisons) -> tuple[Floats, np.ndarray, Floats]:
         """What two duels have in common: experts, classes, and experts behind the same class."""
         voters = (these.sides * self.focus) @ those.sides.T
         classes, both = np.zeros(voters.shape, np.int8), np.zeros(voters.shape)
@@ -161,21 +164,21 @@ class Prior:
         return voters, classes, both
 
 
-def _likeness(survey: Survey, drift: float, scales: Floats) -> Likeness:
+def _likeness(summary: SampleSummary, drift: float, scales: Floats) -> Likeness:
     tuning, context = TUNING, TUNING.class_context
-    pattern_decay = tuning.pattern_decay * (0.6 / survey.pattern_spread) ** 0.4
+    pattern_decay = tuning.pattern_decay * (0.6 / summary.pattern_spread) ** 0.4
     clearly, expert, bias, decay = np.transpose(
         [
             (1, tuning.expert_pattern, tuning.class_pattern, pattern_decay),
-            (survey.by_numbers, tuning.expert_numbers, context, tuning.numbers_decay),
-            (survey.by_categories, tuning.expert_categories, context, 0),
-            (survey.by_text, tuning.expert_text, context, tuning.text_decay),
+            (summary.by_numbers, tuning.expert_numbers, context, tuning.numbers_decay),
+            (summary.by_categories, tuning.expert_categories, context, 0),
+            (summary.by_text, tuning.expert_text, context, tuning.text_decay),
             (drift, tuning.expert_time, tuning.class_time, tuning.time_decay),
         ]
     )
-    decay[PATTERN] /= len(survey.lens.pattern_models)
+    decay[PATTERN] /= len(summary.extractor.pattern_models)
     return Likeness(
-        clearly * scales * expert, clearly * scales * bias, decay, survey.category_weight
+        clearly * scales * expert, clearly * scales * bias, decay, summary.category_weight
     )
 
 

@@ -10,9 +10,9 @@ import numpy as np
 from cams_core.strategies.arrays import Codes, Floats
 from cams_core.strategies.batch import Batch
 from cams_core.strategies.plus import text
-from cams_core.strategies.plus.ballots import Ballots, contested, find
-from cams_core.strategies.plus.duels import Items, Places
-from cams_core.strategies.plus.lens import CUES, Lens
+from cams_core.strategies.plus.comparisons import ContestedItems, Features
+from cams_core.strategies.plus.features import CUES, FeatureExtractor
+from cams_core.strategies.plus.grouped_votes import GroupedVotes, contested, find
 from cams_core.strategies.plus.posterior import Posterior
 from cams_core.strategies.plus.prior import KINDS, TIME, Likeness
 from cams_core.strategies.plus.tuning import TUNING
@@ -24,11 +24,11 @@ _TICKS = 512  # the experts' standing changes this often along the stream
 
 @dataclass(frozen=True)
 class Scorer:
-    lens: Lens
+    extractor: FeatureExtractor
     weights: Annotated[Floats, "experts"]  # on every item
     cue_weights: Annotated[Floats, "cues"]
     likeness: Likeness
-    anchors: Places
+    anchors: Features
     # What each anchor adds on the items like it: to the weights, and for or against two classes.
     anchor_weights: Annotated[Floats, "rows", "experts"]
     anchor_pull: Annotated[Floats, "rows"]
@@ -38,18 +38,18 @@ class Scorer:
     class_biases: Annotated[Floats, "classes"]
 
     @staticmethod
-    def of(lens: Lens, posterior: Posterior) -> "Scorer":
+    def of(extractor: FeatureExtractor, posterior: Posterior) -> "Scorer":
         prior, anchors, alpha = posterior.prior, posterior.anchors, posterior.alpha
         both = np.stack([anchors.first, anchors.second])
         classes = np.unique(both)
         won, lost = (classes[:, None] == both[:, None]) * alpha
         by_class = won @ anchors.for_first - lost @ anchors.for_second
         return Scorer(
-            lens=lens,
+            extractor=extractor,
             weights=prior.weights + prior.spread(alpha @ anchors.sides),
             cue_weights=prior.cue_weights + TUNING.cue_variance * alpha @ anchors.cues,
             likeness=prior.likeness,
-            anchors=anchors.places,
+            anchors=anchors.features,
             anchor_weights=alpha[:, None] * anchors.sides * prior.focus,
             anchor_pull=alpha,
             anchor_classes=both,
@@ -63,12 +63,14 @@ class Scorer:
         won, lost = self.anchor_classes[:, :, None] == self.classes
         return np.asarray(self.anchor_pull[:, None] * (1.0 * won - lost))
 
-    def contests(self, batch: Batch, time: Floats) -> Iterator[tuple[Codes, Items, Floats]]:
+    def contests(
+        self, batch: Batch, time: Floats
+    ) -> Iterator[tuple[Codes, ContestedItems, Floats]]:
         """The contested rows, part by part, with their items and scores. No other needs a score."""
         rows = contested(batch)
         for start in range(0, len(rows), _PART):
             part = rows[start : start + _PART]
-            items = self.lens.read(batch[part], time[part])
+            items = self.extractor.extract(batch[part], time[part])
             yield part, items, self.score(items)
 
     def scores(self, batch: Batch, time: Floats) -> Floats:
@@ -77,35 +79,37 @@ class Scorer:
             scores[rows] = part
         return scores
 
-    def score(self, items: Items) -> Floats:
+    def score(self, items: ContestedItems) -> Floats:
         """n × k: the score of each model's vote."""
-        ballots, advice = items.ballots, items.ballots.advice
+        grouped, advice = items.grouped, items.grouped.advice
         scores = np.einsum("c,cnk->nk", self.cue_weights, items.cues)
         if not len(self.anchors):
-            return np.asarray(scores + ballots.backing(self.weights * items.voice))
-        by_expert, by_class = self.likeness.between(items.places, self.anchors)
-        column, known = find(self.classes, ballots.votes)
+            return np.asarray(scores + grouped.backing(self.weights * items.expert_scale))
+        by_expert, by_class = self.likeness.between(items.features, self.anchors)
+        column, known = find(self.classes, grouped.votes)
         biases = by_class.astype(float) @ self._anchor_biases + self.class_biases
         scores += np.take_along_axis(biases, column, axis=1) * known
 
         # An expert's weight behind a class is that of the model that it names.
-        named = np.hstack([advice.picks, np.indices(ballots.votes.shape)[1]])
-        behind = (ballots.rows[:, None], named)
+        named = np.hstack([advice.picks, np.indices(grouped.votes.shape)[1]])
+        behind = (grouped.rows[:, None], named)
         weights = self.class_weights[column[behind], np.arange(advice.experts)]
         weights *= known[behind] & (named >= 0)
         weights += self.weights + by_expert.astype(float) @ self.anchor_weights
-        per_model = advice.mix(weights * items.voice)
+        per_model = advice.mix(weights * items.expert_scale)
         for policy, spread in advice.spread.items():
-            heard = known * spread * items.voice[:, policy, None]
+            heard = known * spread * items.expert_scale[:, policy, None]
             per_model += self.class_weights[column, policy] * heard
-        return np.asarray(scores + ballots.pool(per_model))
+        return np.asarray(scores + grouped.pool(per_model))
 
     def standing(self, time: Floats) -> Floats:
         """n × m: the experts' shares of the trust at these times, whatever the item."""
         ticks, tick = np.unique(np.floor(time * _TICKS) / _TICKS, return_inverse=True)
         recent = self.likeness.recency(ticks, self.anchors.time).astype(float)
         weights = self.weights + self.likeness.expert[TIME] * recent @ self.anchor_weights
-        weights = np.maximum(weights * self.lens.voice_at(ticks), 0) + 1e-3 / len(self.weights)
+        weights = np.maximum(weights * self.extractor.expert_scale_at(ticks), 0) + 1e-3 / len(
+            self.weights
+        )
         return np.asarray((weights / weights.sum(axis=1, keepdims=True))[tick])
 
     def choose(self, batch: Batch, time: float) -> Codes:
@@ -115,18 +119,18 @@ class Scorer:
             part = batch[block]
             times = np.full(len(part), time)
             trust = part.advice.mix(self.standing(times))
-            model[block] = Ballots(part).follow(self.scores(part, times), trust)
+            model[block] = GroupedVotes(part).follow(self.scores(part, times), trust)
         return model
 
     def fits(self, sizes: Mapping[str, int], numbers: int, categories: int) -> bool:
         """Whether one read from a file, with these sizes, can score items with such context."""
-        lens = self.lens
+        extractor = self.extractor
         fixed = {"cues": len(CUES), "kinds": len(KINDS), "sides": 2, "buckets": text.BUCKETS}
         indices = (
-            (lens.pattern_models, sizes["models"]),
-            (lens.number_columns, numbers),
-            (lens.category_columns, categories),
-            (lens.wording.cells, text.CELLS),
+            (extractor.pattern_models, sizes["models"]),
+            (extractor.number_columns, numbers),
+            (extractor.category_columns, categories),
+            (extractor.wording.cells, text.CELLS),
         )
         return (
             all(sizes[name] == size for name, size in fixed.items())

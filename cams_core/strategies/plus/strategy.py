@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 
 from cams_core.strategies.arrays import NONE, Codes, Floats
-from cams_core.strategies.base import Decisions, Feedback, Moment, Setup, Strategy
+from cams_core.strategies.base import Decisions, Feedback, RunState, Setup, Strategy
 from cams_core.strategies.batch import Batch
-from cams_core.strategies.plus.ballots import Ballots, contested
-from cams_core.strategies.plus.duels import Items
-from cams_core.strategies.plus.gain import Gain, Panel, closeness
+from cams_core.strategies.plus.comparisons import ContestedItems
+from cams_core.strategies.plus.gain import Gain, ReferenceItems, closeness
+from cams_core.strategies.plus.grouped_votes import GroupedVotes, contested
 from cams_core.strategies.plus.learning import Belief
 from cams_core.strategies.plus.pace import Pace, Rates
+from cams_core.strategies.plus.sample_summary import SampleSummary
 from cams_core.strategies.plus.scorer import Scorer
-from cams_core.strategies.plus.survey import Survey
 
 
 class _Outlook:
     """What labels are worth under one belief. It is worked out only if a round is played."""
 
-    def __init__(self, belief: Belief, panel: Panel) -> None:
+    def __init__(self, belief: Belief, panel: ReferenceItems) -> None:
         self.belief, self.panel = belief, panel
 
     @cached_property
@@ -30,16 +30,16 @@ class _Outlook:
 
     @cached_property
     def _usual_closeness(self) -> float:
-        close = closeness(self.panel.items.ballots, self._panel_scores)
+        close = closeness(self.panel.items.grouped, self._panel_scores)
         return max(float(self.panel.shares @ close), 1e-3) if len(close) else 0.2
 
     @cached_property
     def _gain(self) -> Gain:
         return Gain(self.belief.posterior, self.panel, self._panel_scores)
 
-    def worth(self, items: Items, scores: Floats, learning: bool) -> tuple[Floats, Floats]:
+    def worth(self, items: ContestedItems, scores: Floats, learning: bool) -> tuple[Floats, Floats]:
         """How the labels due for learning, and for watching, are spread over contested items."""
-        close = closeness(items.ballots, scores) / self._usual_closeness
+        close = closeness(items.grouped, scores) / self._usual_closeness
         gain = self._gain.relative(items, scores) if learning else None
         return close if gain is None else gain, close
 
@@ -50,13 +50,15 @@ class CamsPlus(Strategy):
     def __init__(self, setup: Setup) -> None:
         sample = setup.sample()
         self._horizon = max(setup.horizon, 1)
-        survey = Survey.of(setup, sample)
-        belief = Belief.blank(setup, survey, survey.lens.read(sample.items[:0], np.zeros(0)))
-        self._outlook = _Outlook(belief, Panel(sample, self._horizon, belief.scorer))
+        summary = SampleSummary.of(setup, sample)
+        belief = Belief.blank(
+            setup, summary, summary.extractor.extract(sample.items[:0], np.zeros(0))
+        )
+        self._outlook = _Outlook(belief, ReferenceItems(sample, self._horizon, belief.scorer))
         # What a live stream has yet to bring may drift.
         unseen = sample.positions.max(initial=-1) + 1 < self._horizon
         contested_share = (len(contested(sample.items)) + 1) / (len(sample.items) + 2)
-        self._pace = Pace(max(survey.drift, 0.2 * unseen), contested_share, self._horizon)
+        self._pace = Pace(max(summary.drift, 0.2 * unseen), contested_share, self._horizon)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "CamsPlus":
         return copy(self)
@@ -68,24 +70,24 @@ class CamsPlus(Strategy):
     def time_of(self, position: int) -> float:
         return position / self._horizon
 
-    def decide(self, batch: Batch, moment: Moment) -> Decisions:
-        time = (moment.start + np.arange(len(batch))) / self._horizon
-        due = self._pace.rates(moment, len(batch))
+    def decide(self, batch: Batch, run_state: RunState) -> Decisions:
+        time = (run_state.start + np.arange(len(batch))) / self._horizon
+        due = self._pace.rates(run_state, len(batch))
         scores, worth = np.zeros(batch.votes.shape), np.zeros((2, len(batch)))
         for rows, items, part in self.scorer.contests(batch, time):
             scores[rows] = part
-            if moment.spent < moment.budget:
+            if run_state.spent < run_state.budget:
                 worth[:, rows] = self._outlook.worth(items, part, bool(due.learn[rows].any()))
 
-        def from_then_on(later: Moment) -> Floats:
-            rest = worth[:, later.start - moment.start :]
+        def from_then_on(later: RunState) -> Floats:
+            rest = worth[:, later.start - run_state.start :]
             return _probability(self._pace.rates(later, rest.shape[1]), rest)
 
-        ballots, experts = Ballots(batch), self.scorer.standing(time)
+        grouped, experts = GroupedVotes(batch), self.scorer.standing(time)
         trust = batch.advice.mix(experts)
-        model = ballots.follow(scores, trust)
-        right = self._outlook.belief.calibration.chance_right(ballots, scores)
-        weights = _model_weights(ballots, right, trust, model)
+        model = grouped.follow(scores, trust)
+        right = self._outlook.belief.calibration.chance_right(grouped, scores)
+        weights = _model_weights(grouped, right, trust, model)
         probability, risk = _probability(due, worth), 1 - right.max(axis=1)
         return Decisions(model, probability, experts, weights, risk, from_then_on=from_then_on)
 
@@ -98,17 +100,19 @@ def _probability(due: Rates, worth: Floats) -> Floats:
     return np.minimum(due.audit + (due.learn * worth[0] + due.watch * worth[1]), 1)
 
 
-def _model_weights(ballots: Ballots, chances: Floats, trust: Floats, followed: Codes) -> Floats:
+def _model_weights(
+    grouped: GroupedVotes, chances: Floats, trust: Floats, followed: Codes
+) -> Floats:
     """Each class's chance, shared by trust among its voters.
 
     The model followed takes from its fellow voters what it needs to be the heaviest.
     """
-    weights = chances * trust / ballots.pool(trust)
-    fellows = ballots.votes == ballots.votes[ballots.rows, followed][:, None]
-    own, whole = weights[ballots.rows, followed], chances[ballots.rows, followed]
+    weights = chances * trust / grouped.pool(trust)
+    fellows = grouped.votes == grouped.votes[grouped.rows, followed][:, None]
+    own, whole = weights[grouped.rows, followed], chances[grouped.rows, followed]
     needed = np.clip(1.01 * weights.max(axis=1), own, whole + 1e-6)
     kept = np.maximum(whole - needed, 0) / np.maximum(whole - own, 1e-12)
     weights *= np.where(fellows, kept[:, None], 1)
-    weights[ballots.rows, followed] = needed
+    weights[grouped.rows, followed] = needed
     weights[followed == NONE] = 1
     return np.asarray(weights / weights.sum(axis=1, keepdims=True))

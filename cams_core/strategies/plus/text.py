@@ -7,7 +7,7 @@ from typing import Annotated
 import numpy as np
 
 from cams_core.strategies.arrays import Codes, Floats
-from cams_core.strategies.plus.ballots import Ballots, find
+from cams_core.strategies.plus.grouped_votes import GroupedVotes, find
 
 BUCKETS = 512
 CELLS = 2**20
@@ -72,7 +72,7 @@ class Wording:
         table[self.cells] = self.counts
         return table
 
-    def cue(self, runs: Codes, ballots: Ballots) -> Floats:
+    def cue(self, runs: Codes, grouped: GroupedVotes) -> Floats:
         distinct = _distinct(runs)
         shares = (np.abs(self.class_sizes) + 1) / len(self.teachers)
 
@@ -85,7 +85,7 @@ class Wording:
             lift = np.log1p(counts.astype(np.float32) / (4 * share).astype(np.float32)[:, None])
             return np.asarray(lift.sum(axis=1, dtype=float) / np.sqrt((runs > 0).sum(axis=1) + 1))
 
-        return ballots.each_class(fit)
+        return grouped.each_class(fit)
 
 
 NO_WORDING = Wording(*np.zeros((4, 0), np.intp))

@@ -1,1 +1,0 @@
-"""Figures: for each, one function gathers plain data and another draws it."""

@@ -1,5 +1,0 @@
-"""Runs users' models and policies over items. docs/models.md says what a callable is given."""
-
-from cams_core.models.running import apply_models
-
-__all__ = ["apply_models"]

@@ -1,0 +1,1 @@
+"""Plays strategies and draws conclusions from their labels, without a store."""

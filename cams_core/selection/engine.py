@@ -1,0 +1,133 @@
+"""Plays a strategy a block at a time. Simulations and sessions share it, so they play alike."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from cams_core.errors import InputError
+from cams_core.selection.settings import Settings
+from cams_core.strategies import draws
+from cams_core.strategies.arrays import Codes, Flags, Floats
+from cams_core.strategies.base import Decisions, RunState, Sample, Setup
+from cams_core.strategies.batch import Batch
+from cams_core.streams.layout import Layout
+
+SMALLEST_BLOCK = 32
+LARGEST_BLOCK = 4096
+_SAMPLE_RUNS = 32
+_SAMPLE_RUN = 256
+
+
+@dataclass(slots=True)
+class Span:
+    """The rounds of a block up to and including its first query."""
+
+    run_state: RunState
+    batch: Batch  # this and `decisions` are the whole block's; the first `count` rows are played
+    decisions: Decisions
+    probability: Floats
+    count: int
+    queried: bool  # the last round played is a query
+
+    @property
+    def stop(self) -> int:
+        return self.run_state.start + self.count
+
+    @property
+    def carry(self) -> dict[str, float]:
+        return {name: float(each[self.count - 1]) for name, each in self.decisions.carry.items()}
+
+    @property
+    def propensity(self) -> float:
+        propensity = self.decisions.propensity
+        return 1.0 if propensity is None else float(propensity[self.count - 1])
+
+
+def block_after(played: int) -> int:
+    """The next block's size. Rounds scored past a query are wasted, so it follows the last gap."""
+    return min(LARGEST_BLOCK, played + played // 2 + SMALLEST_BLOCK)
+
+
+def decided_already(span: Span, run_state: RunState) -> Decisions | None:
+    """The rest of the span's block, if nothing has been learned and the strategy can reuse it."""
+    before, rest = span.decisions, slice(span.count, None)
+    if before.from_then_on is None or span.count == len(span.batch):
+        return None
+    weights = before.expert_weights[rest], before.model_weights[rest]
+    model, probability = before.model[rest], before.from_then_on(run_state)
+    return Decisions(
+        model, probability, *weights, before.risk[rest], from_then_on=before.from_then_on
+    )
+
+
+def play_block(
+    decisions: Decisions,
+    batch: Batch,
+    run_state: RunState,
+    affordable: Flags | None = None,
+    unlabeled: Flags | None = None,
+) -> Span:
+    """`affordable` marks the rounds that a rate has budget for; `unlabeled`, those left to ask."""
+    probability = np.minimum(decisions.probability, float(run_state.spent < run_state.budget))
+    if affordable is not None:
+        probability *= affordable
+    asked = drawn(run_state, probability)
+    if unlabeled is not None:
+        asked &= unlabeled
+    first = int(asked.argmax())
+    queried = bool(asked[first])
+    count = first + 1 if queried else len(batch)
+    return Span(run_state, batch, decisions, probability[:count], count, queried)
+
+
+def drawn(run_state: RunState, probability: Floats) -> Flags:
+    """Which of the rounds from that moment on come up as queries."""
+    return run_state.uniform("query", len(probability)) < probability
+
+
+def play_order(settings: Settings, items: int) -> Codes:
+    """The input row that each round plays."""
+    if not settings.shuffle:
+        return np.arange(items)
+    return np.argsort(draws.uniform(settings.seed, "shuffle", 0, items), kind="stable")
+
+
+def sample_positions(items: int) -> Codes:
+    if items <= _SAMPLE_RUNS * _SAMPLE_RUN:
+        return np.arange(items)
+    starts = np.arange(_SAMPLE_RUNS) * (items - _SAMPLE_RUN) // (_SAMPLE_RUNS - 1)
+    return (starts[:, None] + np.arange(_SAMPLE_RUN)).ravel()
+
+
+def make_setup(
+    layout: Layout, settings: Settings, horizon: int, sample: Callable[[], Sample]
+) -> Setup:
+    return Setup(
+        models=len(layout.models),
+        policies=len(layout.policies),
+        classes=len(layout.classes),
+        horizon=horizon,
+        seed=settings.seed,
+        sample=sample,
+        families=families(layout, settings),
+        regularise=settings.regularise,
+        delta=settings.delta,
+        epsilon=settings.epsilon,
+    )
+
+
+def families(layout: Layout, settings: Settings) -> tuple[tuple[int, ...], ...]:
+    """Families may overlap. The models that are in none form one more."""
+    groups = []
+    for family, members in settings.families.items():
+        for model in members:
+            if model not in layout.models:
+                raise InputError(
+                    f"The family {family!r} names {model!r}, which is no model. "
+                    f"The models are: {', '.join(layout.models)}."
+                )
+        groups.append(tuple(sorted({layout.models.index(model) for model in members})))
+    grouped = {model for family_members in groups for model in family_members}
+    groups.append(tuple(model for model in range(len(layout.models)) if model not in grouped))
+    return tuple(family_members for family_members in groups if family_members)

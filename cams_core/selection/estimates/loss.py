@@ -1,0 +1,164 @@
+"""The loss of the played rounds, with a 95% interval, from the labels that were drawn.
+
+Queries go to doubtful rounds, so the labels are no fair sample. But a draw depends only on the
+round's logged chance. A small Bayesian logistic regression of "wrong" on that chance, on the
+strategy's own risk and on time therefore carries over to the rounds that were not drawn.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betaincinv, expit, logit
+
+from cams_core.selection.estimates.interval import TAIL
+from cams_core.selection.evidence import PlayedRounds
+from cams_core.strategies.arrays import NONE, Codes, Flags, Floats
+
+_MOST_SCORED = 2_000  # undrawn rounds; each then stands for its neighbours
+_RISK_KNOTS = np.array([-4.0, -2.5, -1.0, 0.5, 2.0])  # in log odds
+_EAGERNESS_KNOTS = np.array([-2.0, 0.0, 2.0, 4.0, 6.0])  # log of a chance over the usual chance
+_TIME_KNOTS = np.linspace(0, 1, 7)
+# Prior standard deviations, in log odds: the level, the two slopes, and each kind of knot.
+_SPREAD = np.repeat([1.0, 0.35, 0.5, 0.65, 0.4, 0.5], [1, 1, 1, 5, 5, 7])
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The share predicted wrongly among the rounds that it covers, with a 95% interval."""
+
+    loss: float
+    low: float
+    high: float
+    covers: float  # the share of the played rounds that could have been asked about
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Per stop: the mistakes so far among the covered rounds, and the number of those rounds."""
+
+    mistakes: Floats
+    low: Floats
+    high: Floats
+    covered: Codes
+
+
+def estimate(played_rounds: PlayedRounds) -> Estimate:
+    rounds = len(played_rounds.prediction)
+    curve = estimate_curve(played_rounds, np.array([rounds]))
+    covered = int(curve.covered[0])
+    if not covered:
+        return Estimate(0.5, 0.0, 1.0, 0.0)
+    loss, low, high = (float(each[0]) / covered for each in (curve.mistakes, curve.low, curve.high))
+    return Estimate(loss, low, high, covered / rounds)
+
+
+def estimate_curve(played_rounds: PlayedRounds, stops: Codes) -> Curve:
+    """The estimate for the first `stop` rounds, for each stop, in the light of all the labels.
+
+    A person may skip just the items that were predicted wrongly. So a skip counts as a mistake,
+    except at the low end of the interval, where it counts as none.
+    """
+    stops = np.asarray(stops)
+    blank = played_rounds.prediction == NONE
+    unknown = covered_rounds(played_rounds)
+    sure = np.flatnonzero(unknown & blank)
+    asked = ~blank[played_rounds.drawn]
+    drawn, wrong, skipped = (
+        played_rounds.drawn[asked],
+        played_rounds.wrong[asked],
+        played_rounds.skipped[asked],
+    )
+    unknown[sure] = unknown[drawn] = False
+    undrawn = np.flatnonzero(unknown)
+
+    def so_far(positions: Codes) -> Codes:
+        return np.searchsorted(np.sort(positions), stops)
+
+    rest, lost = np.searchsorted(undrawn, stops), so_far(sure)
+    covered = rest + lost + so_far(drawn)
+    least = (lost + so_far(drawn[wrong])).astype(float)
+    most = least + so_far(drawn[skipped])
+    if skipped.all() or not len(undrawn):
+        return Curve(most + rest * (1.0 if len(drawn) else 0.5), least, most + rest, covered)
+
+    scored = undrawn[_spread_evenly(len(undrawn))]
+    features, offset = _features(played_rounds, np.concatenate([drawn, scored]))
+    upto = np.maximum(np.searchsorted(scored, stops), 1)
+    share, low, high = _share_wrong(features, offset, wrong | skipped, upto, rest)
+    if skipped.any():
+        low = np.minimum(low, _share_wrong(features, offset, wrong, upto, rest)[1])
+    low, high = np.floor(rest * low), np.ceil(rest * high)  # mistakes are whole
+    return Curve(most + rest * share, least + low, most + high, covered)
+
+
+def covered_rounds(played_rounds: PlayedRounds) -> Flags:
+    """The rounds that could have been drawn, and the sure losses among them: no model answered."""
+    covered = played_rounds.chance > 0
+    covered[played_rounds.drawn] = True
+    blank = played_rounds.prediction == NONE
+    if blank.any():
+        # Once asking is over, counting the sure losses alone would blacken the figure.
+        end = len(covered) - int(covered[::-1].argmax()) if covered.any() else 0
+        end += len(blank) if blank[end:].all() else int(blank[end:].argmin())
+        covered[:end] |= blank[:end]
+    return covered
+
+
+def _spread_evenly(count: int) -> Codes:
+    if count <= _MOST_SCORED:
+        return np.arange(count)
+    steps = np.arange(_MOST_SCORED)
+    # The golden ratio shifts each pick, so that a stream with a period is not seen at one phase.
+    return ((steps + steps * 0.6180339887 % 1) * count / _MOST_SCORED).astype(np.intp)
+
+
+def _features(played_rounds: PlayedRounds, positions: Codes) -> tuple[Floats, Floats]:
+    odds = logit(np.clip(played_rounds.risk[positions].astype(float), 0.02, 0.88))
+    chance = np.log(np.clip(played_rounds.chance[positions], 1e-12, 1))
+    eagerness = chance - np.median(chance)
+    time = positions / max(positions.max(), 1)
+    knots = (odds, _RISK_KNOTS), (eagerness, _EAGERNESS_KNOTS), (time, _TIME_KNOTS)
+    hats = (_hats(values, at) for values, at in knots)
+    slopes = odds + 1, np.clip(eagerness, 0, 4)
+    return np.column_stack([np.ones(len(odds)), *slopes, *hats]) * _SPREAD, 0.9 * odds - 0.1
+
+
+def _hats(values: Floats, knots: Floats) -> Floats:
+    """The basis of the functions that are straight between evenly spaced knots."""
+    distance = np.abs(np.clip(values, knots[0], knots[-1])[:, None] - knots)
+    return np.maximum(1 - distance / (knots[1] - knots[0]), 0)
+
+
+def _share_wrong(
+    features: Floats, offset: Floats, wrong: Flags, upto: Codes, rest: Codes
+) -> tuple[Floats, Floats, Floats]:
+    """Per stop, the mean and the interval. The first rows of `features` are the drawn rounds."""
+    labels = len(wrong)
+    weights, covariance = _fit(features[:labels], offset[:labels], wrong)
+    risk = expit(features[labels:] @ weights + offset[labels:])
+    noise = risk * (1 - risk)
+    mean = risk.cumsum()[upto - 1] / upto
+    slope = (features[labels:] * noise[:, None]).cumsum(axis=0)[upto - 1] / upto[:, None]
+    variance = (slope @ covariance * slope).sum(axis=1)
+    variance += noise.cumsum()[upto - 1] / upto / np.maximum(rest, 1)
+    # A beta with those moments is skewed the right way near 0 and 1.
+    size = np.maximum(mean * (1 - mean) / variance - 1, 1e-3)
+    low = betaincinv(mean * size, (1 - mean) * size + 0.5, TAIL)
+    high = betaincinv(mean * size + 0.5, (1 - mean) * size, 1 - TAIL)
+    return mean, np.minimum(low, mean), np.maximum(high, mean)
+
+
+def _fit(features: Floats, offset: Floats, wrong: Flags) -> tuple[Floats, Floats]:
+    """The mode and covariance of logistic weights that have a standard normal prior."""
+    prior = np.eye(features.shape[1])
+    weights = np.zeros(len(prior))
+    for _ in range(50):
+        risk = expit(features @ weights + offset)
+        curvature = features.T * (risk * (1 - risk)) @ features + prior
+        step = np.linalg.solve(curvature, features.T @ (wrong - risk) - weights)
+        # Newton's method overshoots where the risks are far off, so it takes short steps.
+        reach = np.abs(features @ step).max()
+        weights += step / max(1, reach / 1.5)
+        if reach < 1e-3:
+            break
+    return weights, np.linalg.inv(curvature)

@@ -1,0 +1,122 @@
+"""A router's dataclasses as JSON, checked against their annotations when they are read back.
+
+An array field is annotated with a name for each of its dimensions. Equal names are equal sizes.
+"""
+
+import dataclasses
+import json
+import math
+from typing import Annotated, Any, TypeGuard, TypeVar, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+from cams_core.errors import InputError
+from cams_core.strategies.arrays import Codes
+
+FORMAT = "cams-router"
+VERSION = 1
+MOST_BYTES = 2**27
+_DIGITS = 7
+_EXACT_SIZE = 64  # short arrays, such as the means of timestamps, keep every digit
+_LARGEST = 1e101
+
+# The file's keys for each part, in the order of that dataclass's fields. They are part of the
+# format, so they stay as they are when a field is renamed.
+_KEYS = {
+    "": "layout columns labels time scorer",
+    "layout": "models classes policies weighted numbers categories",
+    "scorer": "lens weights cue_weights likeness anchors anchor_weights anchor_pull "
+    "anchor_classes classes class_weights class_biases",
+    "scorer.lens": "period_starts voice model_shares pattern_models confidence_mean "
+    "confidence_scale rarity number_columns number_mean number_scale number_weight "
+    "category_columns topic_axes wording wording_scale",
+    "scorer.lens.wording": "cells counts teachers class_sizes",
+    "scorer.likeness": "expert bias decay category_weight",
+    "scorer.anchors": "pattern numbers categories topics time",
+}
+
+Record = TypeVar("Record")
+
+
+def write(record: Any) -> str:
+    content = {"format": FORMAT, "version": VERSION, **_plain(record)}
+    return json.dumps(content, separators=(",", ":"), allow_nan=False) + "\n"
+
+
+def read(kind: type[Record], text: str | bytes, source: str) -> tuple[Record, dict[str, int]]:
+    """The record, and the size of each named dimension."""
+    try:
+        content = json.loads(text)
+    except (ValueError, RecursionError):
+        content = None
+    if not isinstance(content, dict) or content.get("format") != FORMAT:
+        raise InputError(f"{source} is not a router file. Export the router from its session.")
+    if content.get("version") != VERSION:
+        raise InputError(
+            f"{source} is a router of version {str(content.get('version'))[:20]}, and this CAMS "
+            f"reads version {VERSION}. Upgrade CAMS, or export the router again."
+        )
+    sizes: dict[str, int] = {}
+    return _Reader(source, sizes).value(kind, content, ""), sizes
+
+
+def damaged(source: str, where: str) -> InputError:
+    return InputError(f"{source} is damaged at `{where}`. Export the router again.")
+
+
+def _parts(record: Any, where: str) -> list[tuple[str, str, str]]:
+    """For each field of a dataclass: its name, its key in the file, and that key's full path."""
+    pairs = zip(dataclasses.fields(record), _KEYS[where].split(), strict=True)
+    return [(field.name, key, f"{where}.{key}".lstrip(".")) for field, key in pairs]
+
+
+def _plain(value: Any, where: str = "") -> Any:
+    if dataclasses.is_dataclass(value):
+        return {key: _plain(getattr(value, name), path) for name, key, path in _parts(value, where)}
+    if not isinstance(value, np.ndarray):
+        return value
+    values = value.ravel().tolist()
+    if value.dtype.kind == "f" and value.size > _EXACT_SIZE:
+        values = [float(f"{each:.{_DIGITS}g}") or 0 for each in values]
+    return {"shape": value.shape, "values": values}
+
+
+@dataclasses.dataclass
+class _Reader:
+    source: str
+    sizes: dict[str, int]
+
+    def value(self, kind: Any, given: Any, where: str) -> Any:
+        if get_origin(kind) is Annotated:
+            return self._array(kind, given, where)
+        if isinstance(kind, type) and dataclasses.is_dataclass(kind) and isinstance(given, dict):
+            hints = get_type_hints(kind, include_extras=True)
+            parts = _parts(kind, where)
+            return kind(*(self.value(hints[name], given.get(key), at) for name, key, at in parts))
+        if kind == tuple[str, ...] and _all_of(given, str) and len(set(given)) == len(given):
+            return tuple(given)
+        if kind in (int, float) and type(given) in (int, kind) and 0 <= given < _LARGEST:
+            return kind(given)
+        raise damaged(self.source, where)
+
+    def _array(self, kind: Any, given: Any, where: str) -> np.ndarray:
+        element, *dimensions = get_args(kind)
+        shape, values = (given.get(k) if type(given) is dict else None for k in ("shape", "values"))
+        types, limit = ((int,), 2**32) if element == Codes else ((int, float), _LARGEST)
+        if not (
+            _all_of(shape, int)
+            and _all_of(values, *types)
+            and len(shape) == len(dimensions)
+            and all(0 <= size < MOST_BYTES for size in shape)
+            and all(
+                self.sizes.setdefault(d, s) == s for d, s in zip(dimensions, shape, strict=True)
+            )
+            and math.prod(shape) == len(values)
+            and all(abs(value) < limit for value in values)
+        ):
+            raise damaged(self.source, where)
+        return np.array(values, types[-1]).reshape(shape)
+
+
+def _all_of(values: Any, *types: type) -> TypeGuard[list[Any]]:
+    return type(values) is list and set(map(type, values)) <= set(types)

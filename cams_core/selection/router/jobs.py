@@ -1,0 +1,94 @@
+"""Applies a router to a file or a folder, part by part, here or on a Dask cluster."""
+
+import pickle
+import warnings
+from collections import deque
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from cams_core.errors import InputError, InputWarning
+from cams_core.selection.router import Router
+from cams_core.streams.load.files import PARQUET, find_files, unreadable
+from cams_core.streams.names import is_prediction, standard_name
+from cams_core.streams.read import read_parts
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+_FILES_PER_THREAD = 2  # routed ahead of the one being written
+
+
+@dataclass(frozen=True)
+class Shard:
+    """A file that holds whole items."""
+
+    path: Path
+    first: int | None = None  # for a file without ids, the number of its first row in its folder
+
+
+@dataclass(frozen=True)
+class RoutingJob:
+    router: Router
+    reading: Mapping[str, Any] = field(default_factory=dict)  # keyword arguments of `read_parts`
+    class_map: Mapping[str, str] = field(default_factory=dict)
+    drop_unlisted: bool = False
+
+    def here(self, path: Path) -> Iterator[pd.DataFrame]:
+        return chain.from_iterable(map(self._parts, self.shards(path) or [Shard(path)]))
+
+    def on_cluster(self, shards: list[Shard], client: "Client") -> Iterator[pd.DataFrame]:
+        """A task for each file. The results come back in order, and few wait at any time."""
+        # As a task, it is made anew if its worker dies. Scattered data would be lost.
+        job = client.submit(pickle.loads, pickle.dumps(self), pure=False)
+        ahead = _FILES_PER_THREAD * sum(client.nthreads().values())
+        waiting: deque[Any] = deque()
+        for index, shard in enumerate(shards, 1):
+            waiting.append(client.submit(RoutingJob._whole, job, shard, pure=False))
+            while len(waiting) > (ahead if index < len(shards) else 0):
+                parts, doubts = waiting.popleft().result()
+                for doubt in doubts:
+                    warnings.warn(doubt, InputWarning, stacklevel=2)
+                yield from parts
+
+    def shards(self, path: Path) -> list[Shard]:
+        """The Parquet files at `path`, if they are all it holds and each has the same models."""
+        files = find_files([path]).tables
+        if not all(file.suffix in PARQUET and Path(file.name).is_file() for file in files):
+            return []
+        mapped = self.reading.get("columns") or {}
+        shards, models, first = [], set(), 1
+        for file in files:
+            try:
+                metadata = pq.read_metadata(file.name)
+            except (pa.ArrowException, OSError) as error:
+                raise unreadable(file.name, error) from None
+            headers = metadata.schema.to_arrow_schema().names
+            names = {mapped.get(header, standard_name(header)) or "" for header in headers}
+            models.add(frozenset(filter(is_prediction, names)))
+            shards.append(Shard(Path(file.name).resolve(), None if "id" in names else first))
+            first += metadata.num_rows
+        return shards if len(models) == 1 and all(models) else []
+
+    def _parts(self, shard: Shard) -> Iterator[pd.DataFrame]:
+        parts, mapping = (
+            read_parts(shard.path, **self.reading),
+            (self.class_map, self.drop_unlisted),
+        )
+        for routed in self.router.predict_parts(parts, str(shard.path), *mapping):
+            if shard.first:
+                routed["id"] = (routed["id"].astype(int) + (shard.first - 1)).astype("str")
+            yield routed
+
+    def _whole(self, shard: Shard) -> tuple[list[pd.DataFrame], list[str]]:
+        if not shard.path.exists():
+            raise InputError(f"A worker cannot see {shard.path}. Put the files on a shared disk.")
+        with warnings.catch_warnings(record=True, action="always", category=InputWarning) as caught:
+            parts = list(self._parts(shard))
+        return parts, [str(each.message) for each in caught if each.category is InputWarning]

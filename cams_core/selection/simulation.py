@@ -1,0 +1,127 @@
+"""A run without a store or a person: the stream's `label` column answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from cams_core.errors import InputError
+from cams_core.selection import engine
+from cams_core.selection.evidence import Evidence, PlayedRounds
+from cams_core.selection.rounds import rounds_frame
+from cams_core.selection.settings import DEFAULT_BUDGET, DEFAULT_STRATEGY, Settings
+from cams_core.strategies import registry
+from cams_core.strategies.arrays import NONE, Codes, Flags, Floats
+from cams_core.strategies.base import Feedback, RunState, Sample, Setup
+from cams_core.streams.stream import Stream, require_stream
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """What `simulate` returns. Arrays have a value per round, in the order played."""
+
+    stream: Stream
+    setup: Setup
+    order: Codes  # the input row
+    truth: Codes
+    model: Codes
+    prediction: Codes
+    probability: Floats
+    risk: Floats
+    queried: Flags
+    feedback: Sequence[Feedback]
+
+    @property
+    def mistakes(self) -> Flags:
+        return np.asarray((self.prediction != self.truth) & (self.truth != NONE))
+
+    @property
+    def loss(self) -> float:
+        """The share of the rounds with a known truth that were predicted wrongly."""
+        return float(self.mistakes.sum() / (self.truth != NONE).sum())
+
+    @property
+    def labels_used(self) -> int:
+        return len(self.feedback)
+
+    def rounds(self) -> pd.DataFrame:
+        label = np.full(len(self.order), NONE)
+        for answer in self.feedback:
+            label[answer.position] = answer.label
+        ids = self.stream.table["id"].take(self.order)
+        played = self.model, self.prediction, self.probability, self.queried
+        return rounds_frame(self.stream.layout, ids, *played, label)
+
+    def evidence(self) -> Evidence:
+        drawn = np.flatnonzero(self.queried)
+        skipped = self.truth[drawn] == NONE
+        label = np.full(len(drawn), NONE)
+        label[~skipped] = [answer.label for answer in self.feedback]
+        played = self.prediction, self.risk, self.probability
+        played_rounds = PlayedRounds(*played, drawn, skipped, self.mistakes[drawn], label)
+        layout, items = self.stream.layout, len(self.order)
+        return Evidence(layout, self.setup, played_rounds, self.feedback, items, self._rows_at)
+
+    def _rows_at(self, positions: Codes) -> pa.Table:
+        return self.stream.table.take(self.order[positions])
+
+
+def simulate(
+    stream: Stream,
+    strategy: str = DEFAULT_STRATEGY,
+    budget: int = DEFAULT_BUDGET,
+    seed: int = 0,
+    **options: Any,
+) -> Result:
+    """Play the whole stream. A query on a row with no label is skipped. `options`: see Settings."""
+    require_stream(stream)
+    settings = Settings(strategy, budget, seed, **options)
+    entry = registry.find(strategy)
+    if stream.truth is None or (stream.truth == NONE).all():
+        raise InputError("A simulation needs a `label` column to answer its queries. Add one.")
+    if settings.live:
+        raise InputError("A simulation plays a whole file, so it cannot be live.")
+    horizon, classes = len(stream), len(stream.layout.classes)
+    order = engine.play_order(settings, horizon)
+    items = stream.layout.to_batch(stream.table.take(order) if settings.shuffle else stream.table)
+    truth, sampled = stream.truth[order], engine.sample_positions(horizon)
+    setup = engine.make_setup(
+        stream.layout, settings, horizon, lambda: Sample(items[sampled], sampled)
+    )
+    player = entry.build(replace(setup, hindsight=(items, truth)) if entry.simulate_only else setup)
+
+    model = np.empty(horizon, np.int16)
+    probability, risk = np.empty(horizon), np.empty(horizon, np.float32)
+    queried = np.zeros(horizon, bool)
+    feedback: list[Feedback] = []
+    start, size = 0, engine.SMALLEST_BLOCK
+    carry: dict[str, float] = {}
+    while start < horizon:
+        run_state = RunState(
+            start, len(feedback), settings.budget, horizon, classes, settings.seed, carry=carry
+        )
+        batch = items[start : start + size]
+        span = engine.play_block(player.decide(batch, run_state), batch, run_state)
+        model[start : span.stop] = span.decisions.model[: span.count]
+        risk[start : span.stop] = span.decisions.risk[: span.count]
+        probability[start : span.stop] = span.probability
+        start, size, carry = span.stop, engine.block_after(span.count), span.carry
+        last = start - 1
+        queried[last] = span.queried
+        if span.queried and truth[last] != NONE:
+            label, followed = int(truth[last]), int(model[last])
+            if entry.right_wrong and items.votes[last, followed] != label:
+                label = NONE
+            asked_at = float(probability[last])
+            answer = Feedback(
+                last, items[last:start], label, asked_at, followed, classes, span.propensity
+            )
+            feedback.append(answer)
+            player.learn(answer)
+    prediction = items.vote_of(model)
+    return Result(
+        stream, setup, order, truth, model, prediction, probability, risk, queried, feedback
+    )

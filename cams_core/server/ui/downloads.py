@@ -1,0 +1,57 @@
+"""The export widget. A file is built only when its button is pressed."""
+
+import re
+from functools import partial
+
+import streamlit as st
+
+from cams_core.errors import InputError
+from cams_core.server.ui.frame import errors_shown
+from cams_core.server.ui.text import literal
+from cams_core.server.ui.viewer import owners_only
+from cams_core.session.export.sessions import export_to_bytes, require_fit
+from cams_core.session.session import Session
+
+_TABLES = {"csv": "CSV", "xlsx": "Excel", "jsonl": "JSON Lines", "parquet": "Parquet"}
+_ITEMS = _TABLES | {"json": "Label Studio JSON", "zip": "Zip, with pictures and sound"}
+_CONTENTS = {"all": "All items", "labeled": "Labeled items", "weights": "Weights history"}
+_ABOUT = {
+    "all": "A row per item, in input order: its columns, the prediction at the time, the final "
+    "prediction given all labels, and the label with who gave it and when.",
+    "labeled": "The items that have an answer, with their predictions and who labeled them.",
+    "weights": "A row per played round, with the weight that each expert had in it.",
+}
+
+
+@st.fragment
+@errors_shown()  # a fragment reruns without app.py's own
+def downloads(session: Session, key: str = "downloads") -> None:
+    owners_only()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        content = st.selectbox(
+            "Contents", list(_CONTENTS), format_func=_CONTENTS.__getitem__, key=f"{key}_content"
+        )
+        weights = content == "weights"
+        formats = _TABLES if weights else _ITEMS
+        format = st.selectbox(
+            "Format", list(formats), format_func=formats.__getitem__, key=f"{key}_format"
+        )
+        rows, obstacle = None if weights else content, None
+        try:
+            require_fit(session, format, rows, weights)
+        except InputError as error:
+            obstacle = error
+        stem = re.sub(r"[^\w.-]+", "_", session.name).strip("._") or "session"
+        st.download_button(
+            "Download",
+            partial(export_to_bytes, session, format, rows, weights),
+            file_name=f"{stem}-{'results' if content == 'all' else content}.{format}",
+            mime="application/octet-stream",
+            on_click="ignore",
+            icon=":material/download:",
+            disabled=obstacle is not None,
+            key=f"{key}_button",
+        )
+    if obstacle:
+        st.warning(literal(obstacle))
+    st.caption(_ABOUT[content])

@@ -1,0 +1,64 @@
+"""Shows what a stream holds, before anything is made of it."""
+
+import base64
+import mimetypes
+import re
+
+import streamlit as st
+
+from cams_core.server.ui.media import show_sound
+from cams_core.server.ui.text import literal
+from cams_core.streams.preview import preview
+from cams_core.streams.stream import Stream
+
+MOST_COLUMNS = 60
+THUMBNAIL_BYTES = 2**19
+TABLE_HEIGHT = 283
+
+
+def without_flags(message: str) -> str:
+    """A reader's message for the page, where widgets stand in for the command line's flags."""
+    return literal(re.sub(r" \(--[a-z][^)]*\)|(?<=\.) Perhaps: --.*", "", message))
+
+
+def show_preview(stream: Stream) -> None:
+    seen = preview(stream)
+    with st.container(horizontal=True):
+        st.metric("Items", f"{len(stream):,}")
+        st.metric("Models", f"{len(stream.models):,}")
+        st.metric("Classes", f"{len(stream.classes):,}")
+        st.metric(
+            "Models disagree on",
+            f"{seen.disagreement:.0%}",
+            help="Where they all agree, choosing a model changes nothing.",
+        )
+        st.metric(
+            "With a true label",
+            f"{seen.labeled:,}",
+            help="These measure the true loss. A strategy sees only the labels that it pays for.",
+        )
+    items, models, classes = st.tabs(["First items", "Models", "Class counts"])
+    frame = seen.items.iloc[:, :MOST_COLUMNS]
+    config = {}
+    if "image" in frame and stream.media:
+        frame = frame.assign(image=[_thumbnail(stream, path) for path in frame["image"]])
+        config["image"] = st.column_config.ImageColumn("image")
+    for tab, table in ((items, frame), (models, seen.models), (classes, seen.classes)):
+        tab.dataframe(
+            table,
+            hide_index=True,
+            placeholder="",
+            column_config=config,
+            height=TABLE_HEIGHT if len(table) > 7 else "auto",
+        )
+    if clips := [path for path in seen.items.get("audio", ()) if path in stream.media]:
+        with items:
+            show_sound(stream.media[clips[0]](), clips[0])
+
+
+def _thumbnail(stream: Stream, path: str) -> str | None:
+    """The picture inline. The cell's own text never reaches the browser as an address."""
+    if path not in stream.media or len(content := stream.media[path]()) > THUMBNAIL_BYTES:
+        return None
+    kind = mimetypes.guess_type(path)[0] or "image/png"
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

@@ -1,0 +1,76 @@
+"""The widgets that show one played round."""
+
+from functools import partial
+
+import pandas as pd
+import streamlit as st
+
+from cams_core.server.ui.columns import share_bar
+from cams_core.server.ui.media import show_picture, show_sound
+from cams_core.server.ui.text import literal
+from cams_core.session.session import Session
+from cams_core.workflows.inspection.one_round import RoundView, inspect_round
+
+_TABLE_ROWS = 10
+_LONGEST_TEXT = 2000
+
+
+def show_round(session: Session, number: int) -> None:
+    view = inspect_round(session, number)
+    item, decision = st.columns([2, 5], gap="medium")
+    with item.container(border=True):
+        _show_item(session, view)
+    with decision:
+        _show_decision(view)
+        experts, models = st.columns(2)
+        with experts:
+            st.caption("**Experts**, and the model that each advises for this item")
+            _show_weights(view.experts, view, expert="Expert", advice="Advice")
+        with models:
+            st.caption("**Models**, and what each says")
+            _show_weights(view.models.fillna({"vote": "(none)"}), view, model="Model", vote="Says")
+
+
+def _show_item(session: Session, view: RoundView) -> None:
+    item = view.item
+    st.caption(f"Round {view.round:,} · item {literal(item['id'])}")
+    if path := item.get("image"):
+        show_picture(session.media(path), path, width=200)
+    if path := item.get("audio"):
+        show_sound(session.media(path), path)
+    if text := item.get("text"):
+        st.text(text[:_LONGEST_TEXT] + "…" * (len(text) > _LONGEST_TEXT))
+    if view.context:
+        fields = {"Field": list(view.context), "Value": list(view.context.values())}
+        st.dataframe(fields, hide_index=True)
+    if view.truth is not None:
+        st.caption(f"The file's `label` column says: **{literal(view.truth)}**")
+
+
+def _show_decision(view: RoundView) -> None:
+    model, prediction, disagreement, chance = st.columns([3, 3, 2, 2])
+    model.metric("Model followed", literal(view.model or "none answered"))
+    prediction.metric("Prediction", literal(view.prediction or "none"))
+    disagreement.metric(
+        "Disagreement",
+        f"{view.disagreement:.3f}",
+        help="CAMS's entropy E of the votes, by model weight: 0 when all the weight is on one "
+        "class, and 0.5 when it is split evenly in a two-class task.",
+    )
+    chance.metric(
+        "Chance of asking",
+        f"{view.probability:.1%}" if not 0 < view.probability < 0.001 else "< 0.1%",
+        help="The query probability with which the round was played. It is 0 once the budget is "
+        "spent.",
+    )
+    st.info(literal(f"{view.outcome} {view.change() if view.learned else ''}"))
+
+
+def _show_weights(table: pd.DataFrame, view: RoundView, **headings: str) -> None:
+    bar = partial(share_bar, format="%.3f", width=105)
+    st.dataframe(
+        table if view.learned else table.drop(columns="after"),
+        hide_index=True,
+        height=38 + 35 * min(len(table), _TABLE_ROWS),
+        column_config={**headings, "weight": bar("Weight"), "after": bar("After the label")},
+    )

@@ -1,0 +1,200 @@
+// Turns the server's view into elements. Users' text only ever becomes a text node.
+
+const ALL_AS_BUTTONS_UP_TO = 14;
+const SPARE_KEYS = [",", ".", ";"]; // for voted classes that have no digit
+const VOTERS_NAMED = 3;
+const TEXT_SIZES = [22, 17, 14];
+const SPEEDS = [1, 2, 5, 10];
+
+function el(tag, properties = {}, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children.flat().filter((child) => child || child === 0));
+  return node;
+}
+
+const box = (className, ...children) => el("div", { className }, ...children);
+const span = (className, text) => el("span", { className, title: text, dir: "auto" }, text);
+const count = (number) => number.toLocaleString("en-US");
+
+function percent(share) {
+  if (share > 0 && share < 0.001) return "<0.1%";
+  return `${(100 * share).toFixed(share > 0 && share < 0.1 ? 1 : 0)}%`;
+}
+
+function dot(colour) {
+  const node = el("span", { className: "cams-dot" });
+  node.style.background = colour;
+  return node;
+}
+
+function button(text, key, onclick, properties = {}) {
+  const label = span("cams-label", text);
+  return el("button", { type: "button", onclick, ...properties }, key && key !== text && el("kbd", {}, key), label);
+}
+
+/** The answers on offer as buttons: [{text, key, answer, predicted}]. */
+function choices({ view, blind }) {
+  if (view.stage !== "query") return [];
+  const { prediction, votes } = view.card;
+  if (view.query.rightWrong && prediction !== null) {
+    return [
+      { text: "Right", key: "Y", answer: { correct: true }, predicted: true },
+      { text: "Wrong", key: "N", answer: { correct: false } },
+    ];
+  }
+  let offered = view.classes;
+  if (offered.length > ALL_AS_BUTTONS_UP_TO) {
+    const voted = votes.map((vote) => offered.find((each) => each.name === vote.label));
+    offered = blind ? offered.filter((each) => each.key) : voted.filter(Boolean);
+  }
+  const spare = [...SPARE_KEYS];
+  return offered.map(({ name, key }) => {
+    const predicted = !blind && name === prediction;
+    const fixed = view.classes.length <= ALL_AS_BUTTONS_UP_TO;
+    key ??= predicted && !fixed ? "Enter" : spare.shift();
+    return { text: name, key, answer: { label: name }, predicted };
+  });
+}
+
+function toolbar(labeling) {
+  const { status, canAutoplay } = labeling.view;
+  const pace = (text, key, name) =>
+    button(text, key, () => labeling.setPace(name), { ariaPressed: String(labeling.pace === name) });
+  const toggle = (text, name, title) =>
+    el("label", { title },
+      el("input", { type: "checkbox", checked: labeling[name], onchange: () => labeling.toggle(name) }),
+      text);
+  const speed = el("select",
+    { ariaLabel: "Speed", onchange: () => labeling.setSpeed(Number(speed.value)) },
+    SPEEDS.map((each) => el("option", { value: each, selected: each === labeling.speed }, `${each} a second`)));
+  return [
+    box("cams-progress",
+      el("b", {}, `${count(status.labels_used)} of ${count(status.budget)} labels`),
+      ` · ${count(status.rounds)} of ${count(status.items)} rounds · ${status.strategy}`),
+    box("cams-controls",
+      box("cams-paces",
+        pace("To next query", null, "straight"), pace("Play", null, "play"), pace("Pause", null, "pause"),
+        button("Step", null, () => labeling.step())),
+      speed,
+      canAutoplay && toggle("Autoplay", "autoplay", "The file's label column answers, and spends the budget."),
+      toggle("Blind", "blind", "Hide the predictions, since seeing them sways people.")),
+  ];
+}
+
+function item(card) {
+  const { image, audio } = card.media;
+  const picture = image && el("img", { src: image, alt: `Picture of item ${card.id}` });
+  const fields = card.fields.map(([name, value]) =>
+    el("tr", {}, el("th", { dir: "auto" }, name), el("td", { dir: "auto" }, value)));
+  const bare = !(image || audio || card.text || fields.length || card.missing.length);
+  return box("cams-item",
+    picture,
+    box("cams-words",
+      audio && el("audio", { src: audio, controls: true, autoplay: true }),
+      card.missing.map((path) => box("cams-muted", `The file ${path} is missing or damaged.`)),
+      card.text && el("p", { className: "cams-text", dir: "auto" }, card.text),
+      fields.length > 0 && el("table", {}, fields),
+      bare && el("p", { className: "cams-text" }, `Item ${card.id}`),
+      bare && box("cams-muted", "The file has no text, picture or fields for it: look it up by its id.")));
+}
+
+/** Takes the largest text size at which the item needs no scrolling. */
+function fitText(words) {
+  for (const size of TEXT_SIZES) {
+    words.style.setProperty("--size", `${size}px`);
+    if (words.scrollHeight <= words.clientHeight) return;
+  }
+}
+
+function verdict(labeling) {
+  const { card, stage } = labeling.view;
+  if (labeling.hidesPrediction) return box("cams-verdict cams-muted", "Blind: the prediction is hidden.");
+  if (card.model === null) return box("cams-verdict", "No model answered.");
+  const rightWrong = stage === "query" && labeling.view.query.rightWrong;
+  return box("cams-verdict",
+    dot(card.colour), span("cams-model", card.model), " says ", span("cams-prediction", card.prediction),
+    rightWrong && " Was this right?",
+    stage === "query" && !rightWrong && el("span", { className: "cams-muted" }, el("kbd", {}, "Enter"), "accepts"));
+}
+
+function answers(labeling) {
+  if (labeling.view.stage !== "query") {
+    return [box("cams-muted", "Decided without asking. Play or Step goes on to the next item.")];
+  }
+  return choices(labeling).map(({ text, key, answer, predicted }) =>
+    button(text, key, (event) => labeling.answer(answer, event), { className: predicted ? "cams-predicted" : "" }));
+}
+
+function votes(card) {
+  return card.votes.map(({ label, weight, models }) => {
+    const segments = models.map((model) => {
+      const segment = el("span", { title: `${model.name}: ${percent(model.weight)}` });
+      Object.assign(segment.style, { width: `${100 * model.weight}%`, background: model.colour });
+      return segment;
+    });
+    const named = models.slice(0, VOTERS_NAMED).map((model) =>
+      el("span", { className: "cams-voter" }, dot(model.colour), span("cams-name", model.name), percent(model.weight)));
+    const more = models.length - named.length;
+    return box("cams-vote",
+      box("cams-vote-head", span(label === null ? "cams-muted" : "cams-name", label ?? "no answer"), el("b", {}, percent(weight))),
+      box("cams-bar", segments),
+      box("cams-voters", named, more > 0 && `and ${more} more`));
+  });
+}
+
+function why(labeling) {
+  const { card, stage, reason } = labeling.view;
+  if (!card) return [];
+  const heading = el("h2", {}, stage === "query" ? "Why this label is asked for" : "How it was decided");
+  if (labeling.hidesPrediction) return [heading, box("cams-muted", "Hidden while Blind is on.")];
+  return [
+    heading,
+    el("p", {}, reason && `${reason} `, el("b", {}, `Chance of asking: ${percent(card.probability)}.`)),
+    box("cams-scroll", votes(card)),
+  ];
+}
+
+function aside({ view }) {
+  const rows = view.recent.map((round) =>
+    box("cams-recent",
+      round.image && el("img", { src: round.image, alt: "" }),
+      box("cams-recent-words",
+        box("cams-line", el("span", { className: "cams-muted" }, count(round.round)), span("cams-name", round.text)),
+        box("cams-line", round.model === null ? "no answer"
+          : [span("cams-name cams-strong", round.prediction), dot(round.colour), span("cams-name cams-muted", round.model)]))));
+  return [
+    view.guidelines && el("h2", {}, "Guidelines"),
+    view.guidelines && el("p", { className: "cams-guidelines", dir: "auto" }, view.guidelines),
+    el("h2", {}, "Decided without asking"),
+    box("cams-scroll", rows.length ? rows : box("cams-muted", "None lately.")),
+  ];
+}
+
+function ending(labeling) {
+  const { stage, summary, status, owner } = labeling.view;
+  if (stage === "passing") return [box("cams-muted", "Play or Step starts the stream.")];
+  if (stage === "waiting") {
+    const cause = status.open_queries ? "Other annotators hold the open queries."
+      : status.labels_used >= status.budget ? "The budget is spent for now. New items are still predicted."
+      : "New queries appear here by themselves as items arrive.";
+    return [el("h2", { className: "cams-title" }, "Nothing to label right now"), el("p", {}, cause)];
+  }
+  const open = (text, page, className = "") =>
+    button(text, null, () => labeling.send({ kind: "open", page }), { className });
+  const more = el("input", { type: "number", min: 1, value: 20, ariaLabel: "More labels" });
+  const raise = () => more.reportValidity() && labeling.send({ kind: "budget", more: Number(more.value) });
+  return [
+    el("h2", { className: "cams-title" }, summary.title),
+    el("ul", {}, summary.lines.map((line) => el("li", {}, line))),
+    owner ? box("cams-answers",
+      open("See the results and export", "results", "cams-predicted"), open("Check the answers", "history"),
+      open("Start another session", "new_session"), more,
+      button(status.labels_used < status.budget ? "Add to the budget" : "Label this many more", null, raise))
+      : el("p", {}, "Nothing is left for you to label here. Thank you."),
+  ];
+}
+
+function heading({ card, stage }) {
+  const said = stage === "query" ? "Your label, please" : "Streaming";
+  return box("cams-line", el("h2", {}, said), span("cams-muted cams-name cams-round", `Round ${count(card.round)} · id ${card.id}`));
+}

@@ -1,0 +1,12 @@
+"""The one `Store` of this process, which the pages and the routes share."""
+
+from functools import cache
+
+from cams_core.session.catalog import Store
+from cams_core.session.store.database import default_path
+
+_store_at = cache(Store)
+
+
+def current_store() -> Store:
+    return _store_at(default_path())

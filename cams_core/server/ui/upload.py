@@ -1,0 +1,192 @@
+"""Uploads files, lets the user map their columns and classes, and gives the stream."""
+
+import hashlib
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import pandas as pd
+import streamlit as st
+
+from cams_core.errors import InputError
+from cams_core.server.ui.preview import show_preview, without_flags
+from cams_core.server.ui.text import literal
+from cams_core.streams.load.sources import Loaded, load
+from cams_core.streams.preview import class_counts, strangers
+from cams_core.streams.read import build_stream
+from cams_core.streams.reshape.mapping import CHOICES, chosen_columns, guess_mapping
+from cams_core.streams.stream import Stream
+
+Value = TypeVar("Value")
+
+KEEP, NO_ANSWER = "(keep this name)", "(no answer)"
+MOST_PICKERS = 12
+MOST_RENAMES = 1_000
+
+
+def upload_stream(key: str, live: bool = False) -> Stream | None:
+    """Draws the upload, the mapping and the preview. None until they give a usable stream."""
+    files = st.file_uploader(
+        "One table, or one per model. Add pictures or sound clips beside it, or all in one zip.",
+        accept_multiple_files=True,
+        key=f"{key}_files",
+    )
+    if not files:
+        forget_upload(key)
+        st.caption(
+            "CSV, TSV, Excel, Parquet, JSON, JSON Lines or .npy, with a row per item and a column "
+            "per model. Long tables, Label Studio tasks, pipeline outputs and class probabilities "
+            "work as they are. You can say what each column holds after the upload."
+        )
+        return None
+    problems, settings = st.container(), st.container()
+    with st.expander("Encoding and sheet"), st.container(horizontal=True):
+        encoding = st.text_input("Encoding", placeholder="detected", key=f"{key}_encoding")
+        sheet = st.text_input("Sheet", placeholder="the one with the table", key=f"{key}_sheet")
+    version = _version([file.file_id for file in files], encoding, sheet)
+    try:
+        loaded = _kept(key, "loaded", version, lambda: load(files, encoding.strip(), sheet.strip()))
+        with settings:
+            stream = _mapped_stream(key, loaded, version, live)
+    except InputError as error:
+        problems.error(without_flags(str(error)))
+        return None
+    with problems:
+        for warning in stream.warnings:
+            st.warning(without_flags(warning))
+    with settings:
+        show_preview(stream)
+    return stream
+
+
+def uploaded_name(key: str) -> str:
+    files = st.session_state.get(f"{key}_files")
+    return files[0].name.partition(".")[0] if files else ""
+
+
+def uploaded_class_map(key: str) -> dict[str, str | None]:
+    """How the user renamed the classes, for labels that come in another file."""
+    return dict(st.session_state.get(f"{key}_kept", {}).get("class_map", {}))
+
+
+def forget_upload(key: str) -> None:
+    st.session_state.pop(f"{key}_kept", None)
+
+
+def _version(*parts: Any) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def _kept(key: str, step: str, version: str, make: Callable[[], Value]) -> Value:
+    """Each step is made once for each version of its inputs, and not at every rerun."""
+    kept = st.session_state.setdefault(f"{key}_kept", {})
+    if kept.get(step, (None,))[0] != version:
+        kept.pop(step, None)
+        with st.spinner("Reading…"):
+            try:
+                kept[step] = (version, make())
+            except InputError as error:
+                kept[step] = (version, str(error))
+    if isinstance(kept[step][1], str):
+        raise InputError(kept[step][1])
+    value: Value = kept[step][1]
+    return value
+
+
+def _mapped_stream(key: str, loaded: Loaded, version: str, live: bool) -> Stream:
+    guess = _kept(key, "guess", version, lambda: guess_mapping(loaded))
+    columns = chosen_columns(_edit_columns(guess, f"{key}_{version}"))
+    version = _version(version, columns)
+    try:
+        plain = _kept(key, "plain", version, lambda: build_stream(loaded, columns=columns))
+    except InputError:
+        plain = None  # listing the classes may mend it; otherwise the error comes again below
+    choices = _edit_classes(plain, key, version)
+    st.session_state[f"{key}_kept"]["class_map"] = choices["class_map"]
+    if plain is not None and not any(choices.values()):
+        return plain
+    return _kept(
+        key,
+        "mapped",
+        _version(version, choices, live),
+        lambda: build_stream(loaded, columns=columns, live=live, **choices),
+    )
+
+
+def _edit_columns(guess: pd.DataFrame, key: str) -> pd.DataFrame:
+    guessed = int(guess["guessed"].sum())
+    has_models = (guess["role"].str.startswith("prediction") | (guess["role"] == CHOICES[-1])).any()
+    title = f"Columns: {guessed} guessed, please check them" if guessed else "Columns"
+    with st.expander(title, expanded=bool(guessed or not has_models)):
+        return st.data_editor(
+            guess,
+            hide_index=True,
+            disabled=["column", "examples"],
+            column_order=["column", "examples", "role", "name"],
+            column_config={
+                "column": "Column",
+                "examples": st.column_config.TextColumn("Examples", width="medium"),
+                "role": st.column_config.SelectboxColumn(
+                    "Holds (double-click to change)", options=CHOICES, required=True, width="medium"
+                ),
+                "name": st.column_config.TextColumn("Model or policy"),
+            },
+            key=f"{key}_columns",
+        )
+
+
+def _edit_classes(stream: Stream | None, key: str, version: str) -> dict[str, Any]:
+    """The class arguments of `build_stream`."""
+    apart = strangers(class_counts(stream)) if stream is not None else []
+    class_map: dict[str, str | None] = {}
+    with st.expander("Classes", expanded=bool(apart)):
+        if stream is not None:
+            meanings, asked = _pick_meanings(stream, apart, f"{key}_{version}")
+            names = [name for name in stream.classes[:MOST_RENAMES] if name not in asked]
+            class_map = _edit_names(names, f"{key}_{version}")
+            class_map |= {old: new and class_map.get(new, new) for old, new in meanings.items()}
+        listed = st.text_input(
+            "The classes in order, with commas between (optional)", key=f"{key}_classes"
+        )
+        drop = st.checkbox(
+            "Count any other answer as no answer", key=f"{key}_drop", disabled=not listed.strip()
+        )
+    classes = listed.strip() or None
+    return {"classes": classes, "class_map": class_map, "drop_unlisted": bool(classes and drop)}
+
+
+def _pick_meanings(
+    stream: Stream, apart: list[int], key: str
+) -> tuple[dict[str, str | None], set[str]]:
+    """A picker for each class of a model that shares none with the others; and those classes."""
+    counts, names = class_counts(stream), stream.classes
+    pairs = [(model, code) for model in apart for code in counts[model].nonzero()[0]]
+    shared = counts.sum(axis=0) - counts[apart].sum(axis=0)
+    options = [KEEP, *(names[code] for code in shared.nonzero()[0]), NO_ANSWER]
+    meanings = {}
+    with st.container(horizontal=True):
+        for model, code in pairs[:MOST_PICKERS]:
+            owner, name = stream.models[model], names[code]
+            meaning = st.selectbox(
+                f"When {literal(owner)} says {literal(name[:60])}, it means",
+                options,
+                key=f"{key}_means_{model}_{code}",
+                width=270,
+            )
+            if meaning != KEEP:
+                meanings[f"{owner}:{name}"] = None if meaning == NO_ANSWER else meaning
+    return meanings, {names[code] for _, code in pairs[:MOST_PICKERS]}
+
+
+def _edit_names(names: list[str], key: str) -> dict[str, str | None]:
+    edited = st.data_editor(
+        pd.DataFrame({"old": names, "new": names}),
+        hide_index=True,
+        disabled=["old"],
+        column_config={
+            "old": "In the file",
+            "new": "Read as (double-click to change; empty: no answer)",
+        },
+        height=min(len(names), 5) * 35 + 38,
+        key=f"{key}_names",
+    )
+    return {old: new or None for old, new in edited.fillna("").to_numpy() if old != new}

@@ -1,0 +1,87 @@
+"""Writes a session in each format, for the command line and the download buttons alike."""
+
+import io
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from cams_core.errors import InputError
+from cams_core.selection.router import Router
+from cams_core.session.export.earlier import is_earlier_export, is_router
+from cams_core.session.export.results import ExportTables, weight_parts
+from cams_core.session.session import Session
+from cams_core.streams.write import excel, tables
+from cams_core.streams.write.bundle import write_bundle
+from cams_core.streams.write.files import checked_target, replacing
+from cams_core.streams.write.label_studio import tasks
+
+FORMATS = (*tables.FORMATS, "zip")
+
+
+def export_to_path(
+    session: Session, path: str | Path, rows: str | None, weights: bool, force: bool
+) -> int:
+    format = tables.format_of(path, tables.FORMATS if weights else FORMATS)
+    if rows not in (None, "all", "labeled"):
+        raise InputError(f"The rows to export are 'all' or 'labeled', not {rows!r}.")
+    if weights and rows == "labeled":
+        raise InputError("The weights are written for every round. Leave out --rows.")
+    _require_replaceable(path, force, partial(is_earlier_export, format=format))
+    with replacing(path) as file:
+        return _write(session, file, format, rows, weights)
+
+
+def export_router(session: Session, path: Path, force: bool) -> None:
+    if path.suffix.lower() != ".json":
+        raise InputError(f"A router is a JSON file, and {path} is not named so. End it with .json.")
+    _require_replaceable(path, force, is_router)
+    with replacing(path) as file:
+        file.write(Router.fit(session.evidence()).to_json().encode())
+
+
+def _require_replaceable(path: str | Path, force: bool, is_ours: Callable[[Path], bool]) -> None:
+    target = checked_target(path)
+    # A session does not know the file that it was made from, so any other file might be that one.
+    if target.exists() and target.stat().st_size and not force and not is_ours(target):
+        raise InputError(
+            f"{path} exists and is not an earlier export, so it may be your input. "
+            "Name another file, or replace it with --force."
+        )
+
+
+def export_to_bytes(
+    session: Session, format: str, rows: str | None = None, weights: bool = False
+) -> bytes:
+    buffer = io.BytesIO()
+    _write(session, buffer, format, rows, weights)
+    return buffer.getvalue()
+
+
+def require_fit(session: Session, format: str, rows: str | None, weights: bool) -> None:
+    """Raises what writing would, had it got that far. Only Excel has limits."""
+    if format != "xlsx":
+        return
+    state = session.state
+    with state.reading():
+        if weights:
+            excel.require_room(state.played, state.experts)
+        elif rows == "labeled":
+            excel.require_fit(state.items.take(np.array(list(state.log.answers), int)))
+        else:
+            excel.require_room(len(state.items))
+            excel.require_fit(state.items.table(0, len(state.items)))
+
+
+def _write(session: Session, file: IO[bytes], format: str, rows: str | None, weights: bool) -> int:
+    require_fit(session, format, rows, weights)
+    if weights:
+        return tables.write_parts(weight_parts(session), file, format)
+    results = ExportTables(session, rows == "labeled" if rows else format == "json")
+    if format == "json":
+        return tables.write_json_list(tasks(results.parts(), results.stream), file)
+    if format == "zip":
+        return write_bundle(results.parts(), results.stream.media, file)
+    return tables.write_parts(results.parts(), file, format)

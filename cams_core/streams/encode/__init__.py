@@ -1,0 +1,1 @@
+"""Codes a wide table as a Stream, and checks it."""

@@ -1,0 +1,150 @@
+"""Sorts the `pred_`, `conf_`, `prob_` and `policy_` columns by model and policy, and codes them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cams_core.strategies.arrays import NONE, Codes, Floats
+from cams_core.streams.encode.classes import Classes, code_table
+from cams_core.streams.encode.numbers import bounded
+from cams_core.streams.names import class_key, listed, name_key, quoted
+from cams_core.streams.table import Column, Named
+
+
+@dataclass
+class Model:
+    name: str
+    prediction: Column | None = None
+    confidence: Column | None = None
+    probabilities: dict[str, Column] = field(default_factory=dict)  # by class, as written
+
+    def show_classes(self, classes: Classes) -> None:
+        if self.prediction is not None:
+            classes.see_column(self.name, self.prediction)
+        for name, column in self.probabilities.items():
+            if problem := classes.see(self.name, name):
+                raise column.header_error(problem)
+
+    def coded(self, classes: Classes, rows: int) -> dict[str, np.ndarray]:
+        """Where it names no class, its prediction is its likeliest class."""
+        votes: Codes = np.full(rows, NONE, np.int16)
+        chances: dict[int, Floats] = {}
+        for name, column in self.probabilities.items():
+            if (code := classes.code(self.name, name)) != NONE:
+                values = bounded(column, "probability", 1)
+                if code in chances:  # two classes were mapped to one
+                    both = np.minimum(chances[code] + values, 1)
+                    values = np.where(np.isnan(both), np.fmax(chances[code], values), both)
+                chances[code] = values
+        if self.prediction is not None:
+            votes = classes.code_column(self.name, self.prediction)
+        elif chances:
+            best = np.zeros(rows)
+            for code in sorted(chances):
+                votes[chances[code] > best] = code
+                best = np.fmax(best, chances[code])
+            # Empty cells may hide a class that is likelier than any which is given.
+            gaps = sum(np.isnan(values) for values in chances.values())
+            if np.any(gaps):
+                left = 1 - sum(np.nan_to_num(values) for values in chances.values())
+                votes[(gaps > 0) & (left > best * gaps)] = NONE
+        columns: dict[str, np.ndarray] = {f"pred_{self.name}": votes}
+        if self.confidence is not None:
+            columns[f"conf_{self.name}"] = bounded(self.confidence, "confidence", 1)
+        for code in sorted(chances):
+            columns[f"prob_{self.name}__{classes.names[code]}"] = chances[code]
+        return columns
+
+
+@dataclass
+class Policy:
+    name: str
+    picks: Column | None = None
+    weights: dict[str, Column] = field(default_factory=dict)  # by model
+
+    def coded(self, models: Sequence[str], rows: int) -> dict[str, np.ndarray]:
+        if self.picks is not None:
+            if self.weights:
+                raise self.picks.header_error(
+                    "this policy also has a column of weights for each model. Keep one of the two."
+                )
+            return {f"policy_{self.name}": _picked_models(self.picks, models)}
+        return {
+            f"policy_{self.name}__{model}": bounded(self.weights[model], "weight")
+            if model in self.weights
+            else np.zeros(rows)
+            for model in models
+        }
+
+
+def _picked_models(column: Column, models: Sequence[str]) -> Codes:
+    # A model named 1 becomes 1.0 in a column with gaps.
+    codes = {"": NONE} | {class_key(model): code for code, model in enumerate(models)}
+    exact = {name_key(model): code for code, model in enumerate(models)}
+    texts, indices = column.distinct
+    picks = []
+    for index, text in enumerate(texts):
+        bare = name_key(text).removeprefix("pred_")
+        pick = exact.get(name_key(text), exact.get(bare, codes.get(class_key(text))))
+        if pick is None:
+            raise column.error(
+                column.first_row(index),
+                f"there is no model {quoted(text)}. The models are {listed(models, 20)}. "
+                "Name one of them, or mark the column as context (--context) if it is no policy.",
+            )
+        picks.append(pick)
+    return code_table(picks)[indices]
+
+
+@dataclass
+class Experts:
+    models: dict[str, Model]  # these two by name_key
+    policies: dict[str, Policy]
+    strays: list[Column]  # `conf_` and `prob_` columns of no model
+
+
+def sort_experts(named: Named, known: Sequence[str] = ()) -> Experts:
+    """The known models come first, and keep their spelling."""
+    models = {name_key(name): Model(name) for name in known}
+    predicting = {name_key(name[5:]) for name in named if name.startswith("pred_")} | set(models)
+    experts = Experts(models, {}, [])
+    for name, column in named.items():
+        if name in ("pred_", "policy_") or name.startswith(("prob___", "policy___")):
+            raise column.header_error("a name must follow the prefix, as in pred_bert. Add one.")
+        if name.startswith("pred_"):
+            models.setdefault(name_key(name[5:]), Model(name[5:])).prediction = column
+        elif name.startswith("prob_") and "__" in name[5:]:
+            cuts = _cuts(name[5:])
+            model, label = next((c for c in cuts[::-1] if name_key(c[0]) in predicting), cuts[-1])
+            models.setdefault(name_key(model), Model(model)).probabilities[label] = column
+    for name, column in named.items():
+        if name.startswith("conf_") and name_key(name[5:]) in models:
+            models[name_key(name[5:])].confidence = column
+        elif name.startswith("conf_") or (name.startswith("prob_") and "__" not in name[5:]):
+            experts.strays.append(column)
+        elif name.startswith("policy_"):
+            _add_policy(name[7:], column, experts)
+    return experts
+
+
+def _cuts(name: str) -> list[tuple[str, str]]:
+    """Every way to split at `__`, which a name may itself hold."""
+    return [(name[:i], name[i + 2 :]) for i in range(len(name)) if name.startswith("__", i)]
+
+
+def _add_policy(name: str, column: Column, experts: Experts) -> None:
+    cuts = _cuts(name)
+    for policy, model in cuts:
+        if name_key(model) in experts.models:
+            weights = experts.policies.setdefault(name_key(policy), Policy(policy)).weights
+            weights[experts.models[name_key(model)].name] = column
+            return
+    first = column.values.drop_null()[:1].to_pylist()
+    if cuts and not (first and name_key(str(first[0])) in experts.models):
+        models = (model.name for model in experts.models.values())
+        raise column.header_error(
+            f"there is no model {quoted(cuts[-1][1])}. The models are {listed(models, 20)}. "
+            "Rename the column, or leave it out (--ignore)."
+        )
+    experts.policies.setdefault(name_key(name), Policy(name)).picks = column

@@ -1,0 +1,126 @@
+"""Numbers, as programs and spreadsheets of any country write them."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cams_core.strategies.arrays import Floats
+from cams_core.streams.names import quoted
+from cams_core.streams.table import TEXT, Column
+
+# Among numbers these mean "none". Among classes only an empty cell does.
+MISSING = {"", "-", "–", "—", "?", ".", "na", "n/a", "nan", "null", "none", "<na>", "#n/a"}
+_SHEET_ERROR = re.compile(r"#[a-z/0]+[!?]")
+_NEGATIVE = re.compile(r"\((.+)\)|(.+)-")
+_STYLES = {
+    mark: re.compile(
+        rf"[+-]?((\d+|[1-9]\d{{0,2}}([{group} '’]\d{{3}})+)([{mark}]\d*)?|[{mark}]\d+)"
+        r"(e[+-]?\d+)?|[+-]?inf(inity)?",
+        re.ASCII,
+    )
+    for mark, group in ((".", ","), (",", "."))
+}
+PROBE = 100
+
+
+@dataclass(frozen=True)
+class Parsed:
+    values: Floats  # NaN for an empty cell, and for one that is no number
+    bad: int = 0  # how many cells are no number
+    first_bad: int = 0  # the row of the first
+    ambiguous: str | None = None  # a cell such as `1,234`, if no other shows what its comma is
+
+
+def parse_numbers(column: Column) -> Parsed:
+    cells = column.cells
+    try:
+        if len(cells) > PROBE:  # a cast that fails is slow
+            cells[:PROBE].cast(pa.float64(), safe=False)
+        return Parsed(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+    except pa.ArrowInvalid:
+        texts, indices = column.distinct
+    point, comma = ([_number(text, mark) for text in texts] for mark in ".,")
+    best = min(point, comma, key=lambda numbers: numbers.count(None))
+    ambiguous = None
+    if None not in point and None not in comma:
+        pairs = zip(texts, point, comma, strict=True)
+        ambiguous = next((text for text, a, b in pairs if a == a and a != b), None)
+    bad = np.array([*(number is None for number in best), False])[indices]
+    values = np.array([*best, None], float)[indices]
+    return Parsed(values, int(bad.sum()), int(bad.argmax()), ambiguous)
+
+
+def _number(text: str, mark: str) -> float | None:
+    text = unicodedata.normalize("NFKC", text).strip().lower().replace("−", "-")
+    if text in MISSING or _SHEET_ERROR.fullmatch(text):
+        return np.nan
+    scale = 1
+    if text.endswith("%"):
+        text, scale = text[:-1].rstrip(), 100
+    if negative := _NEGATIVE.fullmatch(text):
+        text = f"-{negative[1] or negative[2]}"
+    if not _STYLES[mark].fullmatch(text):
+        return None
+    digits = re.sub(r"[, '’]" if mark == "." else r"[. '’]", "", text)
+    return float(digits.replace(",", ".")) / scale
+
+
+def bounded(column: Column, what: str, most: float = np.inf) -> Floats:
+    """The column as numbers from 0 to `most`."""
+    parsed = parse_numbers(column)
+    # Rounding can leave a probability a hair above 1.
+    outside = (parsed.values < 0) | (parsed.values >= most * 1.001)
+    if parsed.bad or outside.any():
+        row = parsed.first_bad if parsed.bad else int(outside.argmax())
+        allowed = f"from 0 to {most:g}" if most < np.inf else "that is finite and not negative"
+        raise column.error(
+            row,
+            f"{quoted(str(column.cells[row]))} is not a {what}. Give a number {allowed} or an "
+            f"empty cell, or leave the column out (--ignore).",
+        )
+    return np.minimum(parsed.values, most)
+
+
+def context_numbers(column: Column, notes: list[str]) -> Floats | None:
+    """The numbers of a context column, or None if it holds categories, such as postcodes."""
+    cells = column.cells
+    if cells.null_count == len(cells) or pa.types.is_boolean(cells.type):
+        return None
+    if cells.type == TEXT:
+        probe = cells.drop_null()[:PROBE].to_pylist()
+        words = sum(_number(text, ".") is None and _number(text, ",") is None for text in probe)
+        if words > len(probe) / 2:
+            return None
+        if pc.any(pc.match_substring_regex(cells, r"^\s*0\d")).as_py():
+            return None
+    parsed = parse_numbers(column)
+    if parsed.bad:
+        if parsed.bad <= (len(cells) - cells.null_count) / 4:
+            notes.append(
+                f"{column.at(parsed.first_bad)}: {quoted(str(cells[parsed.first_bad]))} is not a "
+                "number, so the whole column is read as categories. Empty that cell to have "
+                "numbers."
+            )
+        return None
+    if parsed.ambiguous:
+        notes.append(
+            f"{column.title}: {quoted(parsed.ambiguous)} was read as "
+            f"{_number(parsed.ambiguous, '.'):g}. If its comma is a decimal mark, write a point."
+        )
+    values = finite(parsed.values)
+    # A float would round a long serial number.
+    if np.isnan(values).all() or (cells.type != pa.float64() and _is_serial(values)):
+        return None
+    return values
+
+
+def _is_serial(values: Floats) -> bool:
+    return bool((np.abs(values) > 2**53).any() and not (values[~np.isnan(values)] % 1).any())
+
+
+def finite(values: Floats) -> Floats:
+    return np.where(np.isinf(values), np.nan, values)

@@ -1,0 +1,87 @@
+"""Notices a context column that gives the answer away."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from cams_core.strategies.arrays import NONE, Codes
+from cams_core.streams.names import class_key
+from cams_core.streams.reshape.headers import MAYBE_TRUTH, TRUTH, VERDICT, words
+from cams_core.streams.table import Column
+
+_FLAGS = ("yes", "no", "true", "false", "y", "n")
+SAMPLE = 2_000
+MOST_MODELS = 8
+WEAK, STRONG, NEARLY_EQUAL = 0.2, 0.6, 0.95  # Cramér's V
+ENOUGH = 20  # rows, before a match says more than chance
+
+
+class Suspicion(NamedTuple):
+    reason: str
+    kept: bool = False  # honest context can look like this too
+
+
+def gives_truth_away(
+    name: str, column: Column, classes: dict[str, int], votes: list[Codes], truth: Codes | None
+) -> Suspicion | None:
+    """Why the column seems to hold the truth, or None. `classes` has each class key's code."""
+    rows = np.flatnonzero(column.filled())
+    rows = rows[:: len(rows) // SAMPLE + 1]
+    if not len(rows):
+        return None
+    texts, indices = column.take(rows, column.locations).distinct
+    keys = [class_key(text) for text in texts]
+    codes = np.array([classes.get(key, NONE) for key in keys])[indices]
+    holds_classes = (codes != NONE).mean() >= 0.8
+    if not holds_classes and len(set(keys)) > max(2 * len(classes), len(classes) + 5):
+        return None
+    if VERDICT.fullmatch(words(name)) and len(texts) <= 2:
+        return Suspicion("by its name")
+    # The labels show what the truth looks like. Without enough of them, the models hint at it.
+    enough = max(ENOUGH, 4 * len(texts))
+    labels = np.full(len(rows), NONE) if truth is None else truth[rows]
+    labeled = (labels != NONE).sum() >= enough
+    answers = [labels] if labeled else [each[rows] for each in votes[:MOST_MODELS]]
+    tie = max(_association(indices, each) for each in answers)
+    if TRUTH.fullmatch(words(name)) or (
+        MAYBE_TRUTH.fullmatch(words(name)) and (holds_classes or len(texts) <= len(classes))
+    ):
+        # `record_label` or `target` may have nothing to do with the classes.
+        telling = len(rows) >= enough and (labeled or _association(*answers[:2]) > STRONG / 2)
+        if holds_classes or not telling or tie > WEAK or len(texts) < 2:
+            return Suspicion("by its name")
+    if len(texts) < 2:
+        return None
+    if labeled and tie > NEARLY_EQUAL and _count(indices[labels != NONE]) == _count(labels):
+        return Suspicion("since it matches the label column one to one")
+    if holds_classes:
+        # A flag of 0 and 1, or yes and no, is made of classes by chance.
+        flags = all(key in _FLAGS or key.lstrip("-").isdigit() for key in keys)
+        if not flags or (len(rows) >= ENOUGH and max(_kappa(codes, a[rows]) for a in votes) > 0.5):
+            return Suspicion("since it holds the classes", kept=labeled and tie < STRONG)
+    if not labeled and len(rows) >= 2 * enough and len(texts) == len(classes) and tie > STRONG:
+        return Suspicion("since its values follow the models' classes", kept=True)
+    return None
+
+
+def _count(codes: Codes) -> int:
+    return len(np.unique(codes[codes != NONE]))
+
+
+def _association(ours: Codes, theirs: Codes) -> float:
+    """Cramér's V: 0 if they are unrelated, 1 if one follows from the other under any names."""
+    both = (ours != NONE) & (theirs != NONE)
+    ours, theirs = ours[both], theirs[both]
+    if (fewest := min(_count(ours), _count(theirs))) < 2:
+        return 0.0
+    (mine, yours), counts = np.unique([ours, theirs], axis=1, return_counts=True)
+    total = (counts**2 / np.bincount(ours)[mine] / np.bincount(theirs)[yours]).sum()
+    return float(np.sqrt(max(total - 1, 0) / (fewest - 1)))
+
+
+def _kappa(ours: Codes, theirs: Codes) -> float:
+    """Cohen's agreement beyond chance."""
+    size = int(max(ours.max(), theirs.max())) + 2
+    shares = [np.bincount(codes + 1, minlength=size) / len(codes) for codes in (ours, theirs)]
+    chance = float(shares[0] @ shares[1])
+    return (float((ours == theirs).mean()) - chance) / max(1 - chance, 1e-9)

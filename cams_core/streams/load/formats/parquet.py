@@ -1,0 +1,85 @@
+"""Parquet files and DataFrames, whose columns have types."""
+
+import io
+from collections.abc import Iterator
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from cams_core.streams import limits
+from cams_core.streams.encode.media import Reader
+from cams_core.streams.load.embedded import column_of_files, is_file
+from cams_core.streams.load.files import File, unreadable
+from cams_core.streams.load.options import ReadOptions
+from cams_core.streams.table import Column, RowLocations, Table, column_of_array, column_of_values
+
+PART_ROWS = 2**17
+
+
+def read(file: File, options: ReadOptions) -> Iterator[Table]:
+    with file.open() as (stream, _):
+        try:
+            if not isinstance(stream, io.BufferedReader):  # seeking in an archive is slow
+                stream = io.BytesIO(file.read(limits.UNPACKED_BYTES))
+            yield from _parts(pq.ParquetFile(stream), file, options)
+        except (pa.ArrowException, UnicodeError) as error:
+            raise unreadable(f"The Parquet file {file.name}", error) from None
+
+
+def _parts(parquet: pq.ParquetFile, file: File, options: ReadOptions) -> Iterator[Table]:
+    schema, rows = parquet.schema_arrow, parquet.metadata.num_rows
+    if not options.streaming:
+        limits.check_shape(file.name, rows, len(schema))
+    groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+    options.check_size(file.name, sum(group.total_byte_size for group in groups))
+    done = size = 0
+    for batch in parquet.iter_batches(PART_ROWS) if rows else [schema.empty_table()]:
+        batch.validate(full=True)  # damage can leave text that is not UTF-8
+        size += batch.nbytes
+        options.check_size(file.name, size)
+        locations = RowLocations.counted(file.name, "record", len(batch), done + 1)
+        readers = {} if options.streaming else options.embedded
+        columns = []
+        for name, cells in zip(batch.schema.names, batch.columns, strict=True):
+            if "binary" in str(cells.type):
+                columns.append(column_of_files(name, cells.to_pylist(), locations, readers))
+            elif not name.startswith("__index_level_"):
+                columns.append(column_of_array(name, cells, locations))
+            elif name == "__index_level_0__" and "string" in str(cells.type):
+                columns.insert(0, column_of_array("", cells, locations))
+        yield Table(columns, locations)
+        done += len(batch)
+        options.advance(file.size * done // max(rows, 1))
+
+
+def table_of_frame(
+    frame: pd.DataFrame,
+    source: str = "the table",
+    first: int = 1,
+    readers: dict[str, Reader] | None = None,
+) -> Table:
+    """`readers` is given the files that the cells hold."""
+    limits.check_shape(source, *frame.shape)
+    locations = RowLocations.counted(source, "row", len(frame), first)
+    readers = {} if readers is None else readers
+    if named := [name for name in frame.index.names if name is not None and name not in frame]:
+        frame = frame.reset_index(named)
+    columns = [(str(name), series) for name, series in frame.items()]
+    if frame.index.name is None and frame.index.inferred_type == "string":
+        columns.insert(0, ("", frame.index.to_series()))  # as in the frame's CSV file
+    return Table([_column(name, series, locations, readers) for name, series in columns], locations)
+
+
+def _column(
+    header: str, series: pd.Series, locations: RowLocations, readers: dict[str, Reader]
+) -> Column:
+    if series.dtype != object:
+        try:
+            return column_of_array(header, pa.array(series, from_pandas=True), locations)
+        except (pa.ArrowException, TypeError):
+            pass  # such as categories of mixed types
+    values = series.astype(object).where(series.notna(), None).tolist()
+    if is_file(next((value for value in values if value is not None), None)):
+        return column_of_files(header, values, locations, readers)
+    return column_of_values(header, values, locations)

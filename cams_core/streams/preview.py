@@ -1,0 +1,164 @@
+"""What a user should see of a stream before a session is made of it."""
+
+import re
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import pandas as pd
+
+from cams_core.strategies.arrays import NONE, Codes
+from cams_core.streams.encode.numbers import MISSING
+from cams_core.streams.names import class_key, listed, quoted
+from cams_core.streams.stream import Stream
+
+ENOUGH = 10  # answers, before one class alone or many different ones mean anything
+LONG_ANSWER = 60  # characters
+_FRACTION = re.compile(r"0?[.,]\d+|[01]")
+_BLANKS = {"nan", "null", "<na>", "#n/a"}
+_COUNTS: WeakKeyDictionary[Stream, Codes] = WeakKeyDictionary()  # a page asks at every rerun
+
+
+def class_counts(stream: Stream) -> Codes:
+    """models × classes: how often each model names each class."""
+    if stream not in _COUNTS:
+        size = len(stream.classes) + 1
+        rows = [np.bincount(votes + 1, minlength=size)[1:] for votes in _votes(stream)]
+        _COUNTS[stream] = np.array(rows)
+    return _COUNTS[stream]
+
+
+def _votes(stream: Stream) -> list[Codes]:
+    return [stream.table[f"pred_{model}"].to_numpy() for model in stream.models]
+
+
+@dataclass(frozen=True)
+class Preview:
+    items: pd.DataFrame  # the first few
+    models: pd.DataFrame  # model, answers, classes
+    classes: pd.DataFrame  # class, predictions and, with truth, labels
+    disagreement: float  # the share of items on which two models name different classes
+    labeled: int
+
+
+def preview(stream: Stream, shown: int = 20) -> Preview:
+    counts = class_counts(stream)
+    low = np.full(len(stream), np.iinfo(np.uint16).max, np.uint16)
+    high = np.full(len(stream), NONE, np.int16)
+    for votes in _votes(stream):
+        np.minimum(low, votes.view(np.uint16), out=low)  # unsigned, NONE is the largest
+        np.maximum(high, votes, out=high)
+    classes = pd.DataFrame({"class": stream.classes, "predictions": counts.sum(axis=0)})
+    truth, labeled = stream.truth, 0
+    if truth is not None:
+        classes["labels"] = np.bincount(truth + 1, minlength=len(classes) + 1)[1:]
+        labeled = int(classes["labels"].sum())
+    head = Stream(stream.layout, stream.table[:shown], None if truth is None else truth[:shown])
+    models = pd.DataFrame(
+        {"model": stream.models, "answers": counts.sum(axis=1), "classes": (counts > 0).sum(axis=1)}
+    )
+    disagreement = float((low < high).sum() / max(len(stream), 1))
+    return Preview(head.to_frame(), models, classes, disagreement, labeled)
+
+
+def strangers(counts: Codes) -> list[int]:
+    """The models that answer, but share no class with the largest group of models that do share."""
+    named = counts > 0
+    groups: list[tuple[list[int], np.ndarray]] = []
+    for model in map(int, np.flatnonzero(named.any(axis=1))):
+        joined = [group for group in groups if (group[1] & named[model]).any()]
+        groups = [group for group in groups if not (group[1] & named[model]).any()]
+        members = [member for group in joined for member in group[0]]
+        classes = np.logical_or.reduce([named[model], *(group[1] for group in joined)])
+        groups.append(([*members, model], classes))
+    groups.sort(key=lambda group: (-len(group[0]), min(group[0])))
+    return sorted(model for members, _ in groups[1:] for model in members)
+
+
+def model_warnings(stream: Stream) -> list[str]:
+    if not len(stream):
+        return []
+    counts, models, classes = class_counts(stream), stream.models, stream.classes
+    lengths = np.array([len(name) for name in classes])
+    apart = strangers(counts)
+    others = [m for m in range(len(models)) if m not in apart and counts[m].any()]
+    usual = _commonest(counts[others].sum(axis=0), classes)
+    warnings, constant, lone = [], [], counts.sum(axis=0) == 1
+    for index, (model, row) in enumerate(zip(models, counts, strict=True)):
+        answers, own = int(row.sum()), _commonest(row, classes)
+        rare = int(row[lone].sum())
+        if not answers:
+            warnings.append(f"The model {quoted(model)} gives no answer at all. Check its column.")
+        elif (answers >= ENOUGH and rare > answers / 4) or row @ lengths > LONG_ANSWER * answers:
+            warnings.append(
+                f"The model {quoted(model)} seems to give free text, not classes: {len(own):,} "
+                f"different answers, such as {quoted(own[-1])}. Map them (--map-class), or list "
+                "the classes (--classes) and count other answers as none (--drop-unlisted)."
+            )
+        elif len(own) > ENOUGH and all(map(_FRACTION.fullmatch, own[1:ENOUGH])):
+            warnings.append(
+                f"The model {quoted(model)} seems to give scores, not classes: {listed(own, 3)}. "
+                "Give its classes, or its probability of each class as prob_MODEL__CLASS."
+            )
+        elif index in apart:
+            rest = f"models {quoted(models[others[0]])}" if len(others) == 1 else "other models"
+            warnings.append(
+                f"The {rest} and {quoted(model)} have no "
+                f"class in common: {quoted(model)} says {listed(own, 4)}, not {listed(usual, 4)}. "
+                "Map each of its names to the class that it means (--map-class OLD=NEW)."
+            )
+        elif len(own) == 1 and answers >= ENOUGH:
+            constant.append(f"{quoted(model)} always says {quoted(own[0])}")
+    if constant:
+        more = f", and {len(constant) - 3} more are constant" if len(constant) > 3 else ""
+        warnings.append(
+            f"A constant model tells nothing about an item: {', '.join(constant[:3])}{more}. "
+            "Check that the right column was read."
+        )
+    if stream.truth is not None and counts.any():
+        labels = np.bincount(stream.truth + 1, minlength=len(classes) + 1)[1:]
+        if not labels @ counts.sum(axis=0):
+            warnings.append(
+                f"The labels and the models have no class in common: the labels are "
+                f"{listed(_commonest(labels, classes), 4)}, and the models say {listed(usual, 4)}. "
+                "Map one set of names to the other (--map-class OLD=NEW)."
+            )
+    return warnings + _stray_classes(classes)
+
+
+def known_label_warnings(labels: Mapping[str, str], stream: Stream) -> list[str]:
+    keys = set(map(class_key, stream.classes))
+    new = [name for name in dict.fromkeys(labels.values()) if class_key(name) not in keys]
+    message = (
+        f"The known labels bring new classes, {listed(new, 4)}, on which every model counts as "
+        f"wrong. If they mean {listed(stream.classes, 4)}, rename them (--map-class OLD=NEW)."
+    )
+    return [message] if new else []
+
+
+def _stray_classes(classes: list[str]) -> list[str]:
+    """Only an empty cell is no answer and punctuation counts, which a user may not expect."""
+    keys = {class_key(name): name for name in classes}
+    # Among words, `NA` and `None` are likely to be meant.
+    numeric = all(key.lstrip("-").isdigit() for key in keys.keys() - MISSING)
+    blanks = [name for key, name in keys.items() if key in (MISSING if numeric else _BLANKS)]
+    bare = {name: class_key(key.strip("\"'`*!.")) for key, name in keys.items()}
+    twins = [name for name, key in bare.items() if keys.get(key, name) != name]
+    warnings = []
+    if blanks:
+        warnings.append(
+            f"Only an empty cell is no answer, so the classes include {listed(blanks)}. If that "
+            f"means no answer, map it to none (--map-class {shlex.quote(blanks[0] + '=')})."
+        )
+    if twins:
+        warnings.append(
+            f"Some classes differ from another only in their punctuation: {listed(twins, 4)}. "
+            "If they mean the same, map one to the other (--map-class OLD=NEW)."
+        )
+    return warnings
+
+
+def _commonest(counts: Codes, classes: list[str]) -> list[str]:
+    return [classes[code] for code in np.argsort(-counts, kind="stable")[: (counts > 0).sum()]]

@@ -1,0 +1,1 @@
+"""Turns raw tables into one wide table with the standard column names."""

@@ -1,0 +1,125 @@
+"""A first guess at the roles of columns that have other names than the standard ones."""
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Sequence
+
+from cams_core.streams.encode.media import media_kind
+from cams_core.streams.names import class_key, has_role, is_prediction, name_key, standard_name
+from cams_core.streams.reshape.headers import (
+    is_plain_truth,
+    sounds_like_id,
+    sounds_like_text,
+    sounds_like_truth,
+    words,
+)
+from cams_core.streams.reshape.joining import is_unique
+from cams_core.streams.table import TEXT, Column, Named, as_texts
+
+SAMPLE = 500
+_OUTPUT = re.compile(r"""\[*\{['"](label|score)['"]:""")  # as a pipeline returns it
+_MODEL = re.compile(r"model( name| id| version)?|system|classifier|llm")
+_ANSWER = "answer|prediction|predicted|preds?|output|response|label|class|guess"
+_SCORE = "confidence|conf|score|probability|prob"
+
+
+def _without(affixes: str, header: str) -> str | None:
+    """`gpt4_answer` → `gpt4`; None if the header neither starts nor ends with such a word."""
+    pattern = rf"(?:(?:{affixes})[_\s.-]+(.+)|(.+?)[_\s.-]+(?:{affixes}))"
+    found = re.fullmatch(pattern, header.strip(), re.IGNORECASE)
+    return (found[1] or found[2]) if found else None
+
+
+def guess_roles(columns: Sequence[Column], alone: bool = True) -> dict[str, str]:
+    """Header → standard name. A file that is not `alone` may be one model's."""
+    taken = {standard_name(column.header) for column in columns}
+    samples = {
+        column.header: as_texts(column.cells.drop_null()[:SAMPLE]).to_pylist() for column in columns
+    }
+    free = [c for c in columns if c.header and not has_role(standard_name(c.header))]
+    free = [column for column in free if samples[column.header]]
+    guesses: dict[str, str] = {}
+
+    def give(role: str, candidates: list[Column]) -> None:
+        if role not in taken and candidates:
+            guesses[candidates[0].header] = role
+            taken.add(role)
+            free.remove(candidates[0])
+
+    def named_like(pattern: re.Pattern[str]) -> list[Column]:
+        return [column for column in free if pattern.fullmatch(words(column.header))]
+
+    answer_like = re.compile(rf"(predicted |model |y )?({_ANSWER})")
+    if not any(map(is_prediction, taken)):
+        answers = [c for c in named_like(answer_like) if not sounds_like_truth(c.header)]
+        long = "model" in taken or bool(named_like(_MODEL))
+        if long or not alone:
+            give("prediction", answers or (named_like(answer_like) if long else []))
+        if long and "prediction" in taken:
+            give("model", named_like(_MODEL))
+    for kind in ("image", "audio"):
+        give(kind, [c for c in free if all(media_kind(s) == kind for s in samples[c.header])])
+    repeats = "model" in taken and "prediction" in taken
+    give("id", [c for c in free if sounds_like_id(c.header) and (repeats or is_unique(c))])
+    for column in [c for c in free if all(map(_OUTPUT.match, samples[c.header]))]:
+        give(f"pred_{_without(_ANSWER, column.header) or column.header.strip()}", [column])
+    prose = [c for c in free if c.cells.type == TEXT and _is_prose(samples[c.header])]
+    give("text", [c for c in free if sounds_like_text(c.header)] or prose)
+    keys = {header: Counter(map(class_key, sample)) for header, sample in samples.items()}
+    voters = [c for c in columns if standard_name(c.header).startswith(("pred_", "prediction"))]
+    label_samples = [column for column in free if sounds_like_truth(column.header)]
+    give(
+        "label",
+        label_samples
+        if len(label_samples) == 1
+        else [c for c in label_samples if is_plain_truth(c.header)],
+    )
+    if "prediction" not in taken:
+        labels = [c for c in columns if guesses.get(c.header, standard_name(c.header)) == "label"]
+        for column in _models(free, voters, labels, keys):
+            name = _without(_ANSWER, column.header) or column.header.strip()
+            give(f"pred_{name}", [column])
+    models = {name_key(role[5:]): role[5:] for role in taken if role.startswith("pred_")}
+    for column in list(free):
+        if model := models.get(name_key(_without(_SCORE, column.header) or "")):
+            give(f"conf_{model}", [column])
+    return guesses
+
+
+def _is_prose(sample: list[str]) -> bool:
+    spaces = sum(text.count(" ") for text in sample)
+    return spaces >= 2 * len(sample) and len(set(sample)) > len(sample) / 2
+
+
+def _models(
+    free: list[Column], voters: list[Column], labels: list[Column], keys: dict[str, Counter[str]]
+) -> list[Column]:
+    """The columns that are named like answers, or share their values with such columns."""
+    whole = [c for c in free if not any(re.fullmatch(r"-?\d*[.,]\d+", k) for k in keys[c.header])]
+    by_name = [column for column in whole if _without(_ANSWER, column.header)]
+
+    def shares(column: Column, others: list[Column]) -> bool:
+        mine = keys[column.header]
+        theirs = {key for other in others if other is not column for key in keys[other.header]}
+        return sum(mine[key] for key in theirs & set(mine)) >= 0.8 * mine.total()
+
+    # Next to known models, a column of 0 and 1 is more likely a flag than one more model.
+    enough = len(voters) + len(by_name) >= 2
+    candidates = [c for c in whole if not (enough and all(map(str.isdigit, keys[c.header])))]
+    known = [*voters, *by_name, *labels] or candidates[:200]
+    return [c for c in whole if c in by_name or (c in candidates and shares(c, known))]
+
+
+def suggest_flags(named: Named) -> str:
+    """A sentence with the flags that would map these columns, if the guess finds models."""
+    guesses = guess_roles(list(named.values()))
+    if not any(role.startswith("pred") for role in guesses.values()):
+        return ""
+    flags = []
+    for header, role in list(guesses.items())[:30]:
+        kind, _, model = role.partition("_")
+        value = f"{model}={header}" if model and model != header else header
+        flag = f"{kind}-column" if kind in ("model", "prediction") else kind
+        flags.append(f"--{flag} {shlex.quote(value)}")
+    return f" Perhaps: {' '.join(flags)}"

@@ -1,0 +1,146 @@
+"""Joins tables on their ids. A column that several of them have must agree."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cams_core.errors import InputError
+from cams_core.strategies.arrays import NONE, Codes
+from cams_core.streams import limits
+from cams_core.streams.names import SHOWN, class_key, has_role, quoted
+from cams_core.streams.table import TEXT, Column, Named, row_count, same_type, take_rows
+
+
+def check_ids(ids: Column) -> None:
+    if ids.cells.null_count:
+        raise ids.error(
+            int(ids.filled().argmin()),
+            "this row has no id. Give it one, or remove the row if it is no item.",
+        )
+    if not _ascending(ids.cells) and len(pc.unique(ids.cells)) < len(ids):
+        texts, indices = ids.distinct
+        # Up to the first repeat, the rows' indices count 0, 1, 2, ...
+        again = int((indices != np.arange(len(ids))).argmax())
+        first, unit, numbers = indices[again], ids.locations.unit, ids.locations.numbers
+        raise InputError(
+            f"{ids.title}: the id {quoted(texts[first])} is on {unit} {numbers[first]} and again "
+            f"on {unit} {numbers[again]}. Give each item its own id, or remove one of the rows."
+        )
+
+
+def _ascending(ids: pa.Array) -> bool:
+    """Most ids count upward, which proves them distinct ten times sooner than hashing does."""
+    if ids.type != TEXT:
+        return False
+    growth = np.diff(pc.binary_length(ids).to_numpy())
+    later = np.asarray(pc.greater(ids[1:], ids[:-1]))
+    return bool(((growth > 0) | ((growth == 0) & later)).all())
+
+
+def join(tables: Sequence[Named], notes: list[str], key: str = "id") -> Named:
+    """Items keep the order in which they first appear."""
+    if len(tables) == 1:
+        return tables[0]
+    if all(key in table for table in tables):
+        return _merge(_aligned(tables, key), notes)
+    if shared := _shared_key(tables):
+        return _merge(_aligned(tables, shared), notes)
+    sources = [next(iter(table.values())).locations.source for table in tables]
+    if len({row_count(table) for table in tables}) > 1:
+        sizes = ", ".join(f"{s} has {row_count(t):,}" for s, t in zip(sources, tables, strict=True))
+        raise InputError(
+            f"The files differ in their number of items ({sizes}), and not all have an id to "
+            "match them by. Give each an id column (--id), or the same items in the same order."
+        )
+    with_ids = [table for table in tables if key in table]
+    if with_ids:
+        lacking = next(s for s, table in zip(sources, tables, strict=True) if key not in table)
+        notes.append(f"{lacking} has no id column, so the files were matched row by row.")
+    return _merge(tables, notes)
+
+
+def _shared_key(tables: Sequence[Named]) -> str | None:
+    """Without ids, a column such as the text tells the items apart, whatever their order."""
+    for name in tables[0]:
+        if (has_role(name) and name not in SHOWN) or not all(name in table for table in tables):
+            continue
+        columns = [table[name] for table in tables]
+        if all(map(is_unique, columns)):
+            everything = pa.concat_arrays([column.text() for column in columns]).unique()
+            if len(everything) == max(map(len, columns)):
+                return name
+    return None
+
+
+def is_unique(column: Column) -> bool:
+    return not column.cells.null_count and len(column.cells.unique()) == len(column)
+
+
+def _aligned(tables: Sequence[Named], key: str) -> list[Named]:
+    for table in tables:
+        check_ids(table[key])
+    ids = pa.concat_arrays([table[key].text() for table in tables]).dictionary_encode()
+    items = len(ids.dictionary)
+    limits.check_shape("The joined table", items, len({name for t in tables for name in t}))
+    ends = np.cumsum([row_count(table) for table in tables])
+    aligned = []
+    for table, positions in zip(tables, np.split(ids.indices.to_numpy(), ends[:-1]), strict=True):
+        if len(positions) == items and (positions == np.arange(items)).all():
+            aligned.append(table)
+        elif len(positions):
+            rows: Codes = np.full(items, NONE)
+            rows[positions] = np.arange(len(positions))
+            aligned.append(take_rows(table, rows))
+    return aligned
+
+
+def _merge(tables: Sequence[Named], notes: list[str]) -> Named:
+    merged: Named = {}
+    names: dict[str, str] = {}
+    varying = set()
+    for table in tables:
+        for spelling, column in table.items():
+            name = names.setdefault(spelling.casefold(), spelling)
+            if name not in merged:
+                merged[name] = column
+            elif (row := _first_conflict(name, merged[name], column)) is None:
+                merged[name] = _filled_from(merged[name], column)
+            elif has_role(name):
+                first = merged[name]
+                raise column.error(
+                    row,
+                    f"{quoted(str(column.cells[row]))} contradicts "
+                    f"{quoted(str(first.cells[row]))} ({first.locations.at(row)}) "
+                    "for the same item. "
+                    "Make them agree, or leave the column out (--ignore).",
+                )
+            else:
+                varying.add(name)
+    for name in sorted(varying):
+        notes.append(f"{merged.pop(name).title} differs between an item's rows and is left out.")
+    return merged
+
+
+def _first_conflict(name: str, first: Column, second: Column) -> int | None:
+    ours, theirs = same_type([first.cells, second.cells])
+    rows = np.flatnonzero(np.asarray(pc.not_equal(ours, theirs).fill_null(False)))
+    for row in map(int, rows):
+        if name == "id" or class_key(str(ours[row])) != class_key(str(theirs[row])):
+            return row
+    return None
+
+
+def _filled_from(first: Column, second: Column) -> Column:
+    if not first.stored.null_count:
+        return first
+    cells = pc.coalesce(*same_type([first.cells, second.cells]))
+    locations = first.locations
+    numbers = np.where(first.filled(), locations.numbers, second.locations.numbers)
+    if second.locations.source != locations.source and not locations.source.endswith(
+        " or another file"
+    ):
+        locations = replace(locations, source=f"{locations.source} or another file")
+    return Column(first.header, cells, replace(locations, numbers=numbers), first.nested)

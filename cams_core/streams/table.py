@@ -1,0 +1,248 @@
+"""Raw columns that remember where each cell came from, so that a message can name the place."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime, time
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cams_core.errors import InputError
+from cams_core.strategies.arrays import NONE, Codes, Flags
+from cams_core.streams.names import quoted
+
+TEXT = pa.large_string()
+ENCODED = pa.dictionary(pa.int32(), TEXT)
+
+
+@dataclass(frozen=True, eq=False)
+class RowLocations:
+    source: str
+    unit: str  # line, row, record or task
+    numbers: Codes  # one for each row of the table
+
+    @classmethod
+    def counted(cls, source: str, unit: str, rows: int, first: int = 1) -> "RowLocations":
+        return cls(source, unit, np.arange(first, first + rows))
+
+    def take(self, rows: Codes) -> "RowLocations":
+        return RowLocations(self.source, self.unit, self.numbers[rows])
+
+    def at(self, row: int) -> str:
+        return f"{self.source}, {self.unit} {self.numbers[row]}"
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    header: str  # as the file spells it
+    # Text, numbers or flags; null is an empty cell. Text that repeats may be dictionary-encoded,
+    # with each value in use and in the order of first use.
+    stored: pa.Array
+    locations: RowLocations
+    nested: bool = False  # the file held lists or objects here, which are now JSON text
+
+    def __len__(self) -> int:
+        return len(self.stored)
+
+    @property
+    def encoded(self) -> bool:
+        return isinstance(self.stored, pa.DictionaryArray)
+
+    @cached_property
+    def cells(self) -> pa.Array:
+        return _decoded(self.stored)
+
+    @property
+    def values(self) -> pa.Array:
+        """Every value at least once, at no cost."""
+        return self.stored.dictionary if self.encoded else self.stored
+
+    @property
+    def title(self) -> str:
+        return f"{self.locations.source}, column {quoted(self.header)}"
+
+    def at(self, row: int) -> str:
+        return f"{self.locations.at(row)}, column {quoted(self.header)}"
+
+    def error(self, row: int, problem: str) -> InputError:
+        return InputError(f"{self.at(row)}: {problem}")
+
+    def header_error(self, problem: str) -> InputError:
+        return InputError(f"{self.title}: {problem}")
+
+    def with_cells(self, cells: pa.Array) -> "Column":
+        return Column(self.header, cells, self.locations)
+
+    def take(self, rows: Codes, locations: RowLocations) -> "Column":
+        """NONE among the rows gives an empty cell."""
+        stored = self.stored.take(pa.array(rows, mask=rows == NONE))
+        if self.encoded:
+            used = stored.indices.dictionary_encode()
+            stored = pa.DictionaryArray.from_arrays(used.indices, self.values.take(used.dictionary))
+        return replace(self, stored=stored, locations=locations)
+
+    def text(self) -> pa.Array:
+        return as_texts(self.cells)
+
+    def filled(self) -> Flags:
+        return np.asarray(self.stored.is_valid())
+
+    @cached_property
+    def distinct(self) -> tuple[list[str], Codes]:
+        """The different texts, and each row's index among them (NONE for an empty cell)."""
+        coded = self.stored if self.encoded else self.stored.dictionary_encode()
+        indices = coded.indices.fill_null(NONE) if coded.null_count else coded.indices
+        return as_texts(coded.dictionary).to_pylist(), indices.to_numpy()
+
+    def first_row(self, index: int) -> int:
+        """Where the text with this index in `distinct` first stands."""
+        return int((self.distinct[1] == index).argmax())
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """One file as it was read. Headers may be empty or repeated."""
+
+    columns: list[Column]
+    locations: RowLocations
+    notes: list[str] = field(default_factory=list)  # become the stream's warnings
+
+    def __len__(self) -> int:
+        return len(self.locations.numbers)
+
+    def take(self, rows: Codes) -> "Table":
+        locations = self.locations.take(rows)
+        return Table(
+            [column.take(rows, locations) for column in self.columns], locations, self.notes
+        )
+
+
+# Columns of one length, by their standard names.
+Named = dict[str, Column]
+
+
+def take_rows(named: Named, rows: Codes) -> Named:
+    shared = {id(column.locations): column.locations for column in named.values()}
+    locations = {key: each.take(rows) for key, each in shared.items()}
+    return {
+        name: column.take(rows, locations[id(column.locations)]) for name, column in named.items()
+    }
+
+
+def row_count(named: Named) -> int:
+    return len(next(iter(named.values()), ()))
+
+
+def as_text(value: Any) -> str | None:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict | list | tuple):
+        value = json.dumps(value, ensure_ascii=False, default=_plain) if value else ""
+    if isinstance(value, str):
+        # JSON can hold half of a surrogate pair, which no file or database can.
+        return (value if value.isascii() else value.encode(errors="replace").decode()) or None
+    if value is None or value != value:
+        return None
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, datetime) and value.time() == time():
+        return str(value.date())
+    return str(value)
+
+
+def _plain(value: Any) -> Any:
+    return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
+
+
+def as_texts(cells: pa.Array) -> pa.Array:
+    if cells.type == TEXT:
+        return cells
+    if pa.types.is_floating(cells.type):
+        return pa.array([as_text(value) for value in cells.to_pylist()], TEXT)
+    return cells.cast(TEXT)
+
+
+def column_of_values(header: str, values: Sequence[Any], locations: RowLocations) -> Column:
+    kinds = set(map(type, values)) - {type(None)}
+    try:
+        if kinds <= {str}:
+            return Column(header, pa.array([value or None for value in values], TEXT), locations)
+        if kinds in ({int}, {float}, {int, float}, {bool}):
+            cells = pa.array(values, from_pandas=True)
+            return Column(header, cells.cast(TEXT) if cells.type == pa.null() else cells, locations)
+    except (UnicodeError, OverflowError, pa.ArrowInvalid):
+        pass  # such as a number too long for 64 bits, which text holds
+    nested = any(issubclass(kind, dict | list | tuple | np.ndarray) for kind in kinds)
+    return Column(header, pa.array([as_text(value) for value in values], TEXT), locations, nested)
+
+
+def column_of_array(
+    header: str, cells: pa.Array | pa.ChunkedArray, locations: RowLocations
+) -> Column:
+    kind = cells.type
+    if pa.types.is_dictionary(kind):
+        return column_of_array(header, cells.cast(kind.value_type), locations)
+    if kind in (pa.string(), pa.string_view(), pa.null(), TEXT):
+        cells = cells.cast(TEXT)
+        empty = pc.equal(pc.binary_length(cells), 0)
+        if pc.any(empty).as_py():
+            cells = pc.if_else(empty, None, cells)
+    elif pa.types.is_floating(kind):
+        cells = cells.cast(pa.float64())
+        cells = pc.if_else(pc.is_nan(cells), None, cells)
+    elif not (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
+        return column_of_values(header, cells.to_pylist(), locations)
+    return Column(header, whole(cells), locations)
+
+
+def whole(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
+    if not isinstance(cells, pa.ChunkedArray):
+        return cells
+    return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
+
+
+def _decoded(array: pa.Array) -> pa.Array:
+    return array.dictionary_decode() if isinstance(array, pa.DictionaryArray) else array
+
+
+def same_type(arrays: Iterable[pa.Array]) -> list[pa.Array]:
+    arrays = list(arrays)
+    kinds = {array.type for array in arrays}
+    if len(kinds) == 1:
+        return arrays
+    if kinds == {TEXT, ENCODED}:
+        return [array.dictionary_encode() for array in arrays]
+    return [as_texts(_decoded(array)) for array in arrays]
+
+
+def stack(parts: list[Table]) -> Table:
+    """The parts of one file, one below the other. Empties `parts`, to free their memory."""
+    if len(parts) == 1:
+        return parts.pop()
+    numbers = np.concatenate([part.locations.numbers for part in parts])
+    locations = replace(parts[0].locations, numbers=numbers)
+    notes = [note for part in parts for note in part.notes]
+    sizes = [len(part) for part in parts]
+    pieces: dict[tuple[str, int], dict[int, Column]] = {}
+    for index, part in enumerate(parts):
+        repeats: dict[str, int] = {}
+        for column in part.columns:
+            repeats[column.header] = repeats.get(column.header, 0) + 1
+            pieces.setdefault((column.header, repeats[column.header]), {})[index] = column
+    parts.clear()
+    columns = []
+    for key in list(pieces):
+        found = pieces.pop(key)
+        arrays = (
+            found[index].stored if index in found else pa.nulls(size, TEXT)
+            for index, size in enumerate(sizes)
+        )
+        nested = any(column.nested for column in found.values())
+        columns.append(Column(key[0], pa.concat_arrays(same_type(arrays)), locations, nested))
+    return Table(columns, locations, notes)

@@ -1,0 +1,43 @@
+"""An export's rows as Label Studio tasks."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import pandas as pd
+
+from cams_core.streams.names import SHOWN
+from cams_core.streams.stream import Stream
+from cams_core.streams.write.tables import records_of
+
+CONTROL = "label"  # the name of the <Choices> tag in the project's labeling config
+
+
+def tasks(parts: Iterable[pd.DataFrame], stream: Stream) -> Iterator[dict[str, Any]]:
+    columns, layout = stream.table.column_names, stream.layout
+    shown = [name for name in SHOWN if name in columns]
+    policies = [name for name in columns if name.startswith("policy_")]
+    data = ["id", *shown, *layout.numbers, *layout.categories, *policies]
+    target = shown[-1] if shown else "text"
+
+    def result(name: str | None) -> list[dict[str, Any]]:
+        choice = {"from_name": CONTROL, "to_name": target, "type": "choices"}
+        return [] if name is None else [choice | {"value": {"choices": [name]}}]
+
+    def prediction(row: dict[str, Any], model: str) -> dict[str, Any]:
+        name = row[f"pred_{model}"]
+        score = row.get(f"conf_{model}", row.get(f"prob_{model}__{name}"))
+        scored = {} if score is None else {"score": score}
+        return {"model_version": model, **scored, "result": result(name)}
+
+    for part in parts:
+        inputs = {*columns, "label"}
+        # Label Studio's `completed_by` must be one of its own users, so ours are named in `meta`.
+        meta = [name for name in part if name not in inputs]
+        for row in records_of(part):
+            annotation = {"result": result(row["label"]), "created_at": row["labeled_at"]}
+            yield {
+                "meta": {name: row[name] for name in meta},
+                "data": {name: row[name] for name in data},
+                "annotations": [] if row["label"] is None else [annotation],
+                "predictions": [prediction(row, model) for model in layout.models],
+            }

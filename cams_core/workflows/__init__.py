@@ -1,0 +1,1 @@
+"""What each page shows and does, with its charts and without widgets."""

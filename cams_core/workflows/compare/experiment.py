@@ -1,0 +1,110 @@
+"""An experiment in the store: its plan, and the runs that have finished."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
+from datetime import datetime
+
+from cams_core.errors import InputError
+from cams_core.selection import engine
+from cams_core.selection.settings import Settings
+from cams_core.session.store import experiments
+from cams_core.session.store.database import Database
+from cams_core.strategies import registry
+from cams_core.streams.stream import Stream
+from cams_core.workflows.compare import family_cost
+from cams_core.workflows.compare.plan import MAX_RUNS, Outcome, Plan, Run, usual_budgets
+from cams_core.workflows.compare.presets import CUSTOM, FAMILY_COST, PRESETS, Preset
+from cams_core.workflows.compare.subject import Facts, Subject, prepare
+
+
+@dataclass(frozen=True)
+class Experiment:
+    id: int
+    name: str  # of its stream
+    created_at: float
+    plan: Plan
+    facts: Facts
+    runs_done: int
+
+    @property
+    def preset(self) -> Preset:
+        return PRESETS[self.plan.preset]
+
+    @property
+    def runs_planned(self) -> int:
+        return count_runs(self.plan)
+
+    @property
+    def label(self) -> str:
+        made = datetime.fromtimestamp(self.created_at).strftime("%Y-%m-%d %H:%M")
+        return f"{self.id}. {self.name} · {self.preset.title} · {made}"
+
+    def outline(self) -> dict[str, object]:
+        runs = {"runs": self.runs_planned, "runs_done": self.runs_done}
+        return {"id": self.id, "stream": self.name, **asdict(self.plan), **runs}
+
+
+def grid(plan: Plan) -> list[tuple[str, int]]:
+    """The arms and sizes of one repeat."""
+    if plan.preset == FAMILY_COST:
+        return [(cell, size) for cell in family_cost.CELLS for size in family_cost.SIZES]
+    return [(strategy, budget) for strategy in plan.strategies for budget in plan.budgets]
+
+
+def count_runs(plan: Plan) -> int:
+    return len(grid(plan)) * plan.repeats
+
+
+def design(stream: Stream, plan: Plan) -> tuple[Subject, Plan]:
+    """Checks the plan against the stream, and fills in what it left open."""
+    preset = PRESETS[plan.preset]
+    if plan.preset == FAMILY_COST and (plan.strategies or plan.budgets or plan.families):
+        raise InputError(f"{FAMILY_COST} has its own strategies, budgets and families. Give none.")
+    if preset.uncapped and plan.budgets:
+        raise InputError(f"The preset {plan.preset} runs with no budget. Give none.")
+    # A preset's claims need its own strategies, so the user's are added to them.
+    own = () if plan.preset == CUSTOM and plan.strategies else preset.strategies
+    strategies = list(dict.fromkeys([*own, *plan.strategies]))
+    for strategy in strategies:
+        registry.find(strategy)
+    engine.families(stream.layout, Settings(families=plan.families))
+    subject = prepare(stream, preset, plan.seed)
+    items = subject.facts.items
+    budgets = [items] if preset.uncapped else sorted(set(plan.budgets)) or usual_budgets(items)
+    plan = replace(plan, strategies=strategies, budgets=budgets if strategies else [])
+    if count_runs(plan) > MAX_RUNS:
+        raise InputError(
+            f"That is {count_runs(plan):,} runs, and a comparison takes up to {MAX_RUNS:,}. "
+            "Choose fewer strategies, budgets or repeats."
+        )
+    return subject, plan
+
+
+def create(database: Database, name: str, subject: Subject, plan: Plan) -> Experiment:
+    stored = {"plan": asdict(plan), "facts": asdict(subject.facts)}
+    return find(database, experiments.insert(database, name, stored))
+
+
+def find(database: Database, number: int) -> Experiment:
+    return _experiment(experiments.find(database, number))
+
+
+def listed(database: Database) -> list[Experiment]:
+    return [_experiment(record) for record in experiments.listed(database)]
+
+
+def delete(database: Database, number: int) -> None:
+    experiments.delete(database, number)
+
+
+def save(database: Database, number: int, finished: Iterable[tuple[Run, Outcome]]) -> None:
+    experiments.add_runs(database, number, ((run, asdict(outcome)) for run, outcome in finished))
+
+
+def outcomes(database: Database, number: int) -> dict[Run, Outcome]:
+    return {Run(*run): Outcome(**outcome) for run, outcome in experiments.runs(database, number)}
+
+
+def _experiment(record: experiments.Record) -> Experiment:
+    plan, facts = Plan(**record.plan["plan"]), Facts(**record.plan["facts"])
+    return Experiment(record.id, record.name, record.created_at, plan, facts, record.runs_done)

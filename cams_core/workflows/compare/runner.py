@@ -1,0 +1,65 @@
+"""Plays an experiment's runs on Dask, and stores each as it finishes."""
+
+import pickle
+import warnings
+from collections.abc import Callable
+from functools import partial
+from threading import Event
+
+from distributed import Client, Future, as_completed
+
+from cams_core.session.store.database import Database
+from cams_core.workflows.compare import experiment, trial
+from cams_core.workflows.compare.experiment import Experiment
+from cams_core.workflows.compare.plan import Outcome, Plan, Run
+from cams_core.workflows.compare.subject import Subject
+
+_POLL_SECONDS = 0.2
+_RUNS_AHEAD = 50  # per worker thread; the rest wait here, where they cost the scheduler nothing
+
+
+def execute(
+    client: Client,
+    database: Database,
+    planned: Experiment,
+    subject: Subject,
+    progress: Callable[[int], object] | None = None,
+    cancel: Event | None = None,
+) -> None:
+    """Returns when every run is stored, or soon after `cancel` is set. `progress` gets a count.
+
+    Repeats go in order, so that a cancelled experiment holds whole ones.
+    """
+    cancel, plan, grid = cancel or Event(), planned.plan, experiment.grid(planned.plan)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        # As a task, the stream is made again if its worker dies. Scattered, it would be lost.
+        shared = client.submit(pickle.loads, pickle.dumps(subject), pure=False)
+    pending: set[Future] = set()
+    finishing = as_completed(loop=client.loop)
+    ahead = _RUNS_AHEAD * max(sum(client.nthreads().values()), 1)
+    repeat = done = 0
+    try:
+        while done < planned.runs_planned and not cancel.is_set():
+            while repeat < plan.repeats and len(pending) < ahead:
+                runs = [Run(arm, size, repeat) for arm, size in grid]
+                task = partial(_play, plan)
+                futures = client.map(task, runs, subject=shared, pure=False, priority=-repeat)
+                finishing.update(futures)
+                pending.update(futures)
+                repeat += 1
+            cancel.wait(_POLL_SECONDS)
+            if finished := finishing.next_batch(block=False):
+                experiment.save(database, planned.id, client.gather(finished))
+                pending.difference_update(finished)
+                done += len(finished)
+                if progress:
+                    progress(done)
+    finally:
+        # On a shared cluster, this frees the workers.
+        for future in (*pending, shared):
+            future.release()
+
+
+def _play(plan: Plan, run: Run, subject: Subject) -> tuple[Run, Outcome]:
+    return run, trial.play(subject, plan, run)

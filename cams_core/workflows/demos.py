@@ -1,0 +1,43 @@
+"""The streams that come with the app."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from cams_core.paths import APP_FOLDER
+from cams_core.session.catalog import Store
+from cams_core.session.store import sessions
+from cams_core.streams.read import read_stream
+from cams_core.streams.stream import Stream
+
+
+@dataclass(frozen=True)
+class Demo:
+    name: str
+    file: str
+    title: str
+    description: str
+    strategy: str
+    budget: int
+
+    @property
+    def path(self) -> Path:
+        return APP_FOLDER / "data" / self.file
+
+    def stream(self) -> Stream:
+        return read_stream(self.path)
+
+
+def demos() -> list[Demo]:
+    listed = json.loads((APP_FOLDER / "data" / "demos.json").read_text(encoding="utf-8"))
+    return [Demo(**entry) for entry in listed]
+
+
+def open_first_demo(store: Store) -> None:
+    """Only in a store that has never held a session, so that a deleted demo stays deleted."""
+    if not sessions.any_ever_made(store.database):
+        demo = demos()[0]
+        stream = demo.stream()
+        with store.database.write():
+            if not sessions.any_ever_made(store.database):  # another process may have been quicker
+                store.create(demo.name, stream, demo.strategy, demo.budget)

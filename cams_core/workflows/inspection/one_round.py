@@ -1,0 +1,140 @@
+"""One played round, opened up: what the strategy held, what it did, and what the label changed."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cams_core.session import views
+from cams_core.session.session import Session
+from cams_core.session.state import State
+from cams_core.strategies.arrays import NONE, TIE, Floats
+from cams_core.strategies.base import RunState
+from cams_core.strategies.cams import CamsSelector, disagreement
+from cams_core.strategies.joined import Joined
+from cams_core.streams.layout import Layout, names_of
+
+_NAMED_IN_ADVICE = 3
+
+
+@dataclass(frozen=True)
+class RoundView:
+    round: int
+    item: dict[str, Any]
+    context: dict[str, str]  # the item's context columns, as text
+    model: str | None
+    prediction: str | None
+    probability: float
+    disagreement: float  # CAMS's E, of the strategy's model weights
+    outcome: str  # what became of the round, as a sentence
+    truth: str | None  # from the stream's `label` column
+    # Heaviest first. `after` is the weight on the same item with its label learned, or missing.
+    experts: pd.DataFrame  # expert, advice, weight, after
+    models: pd.DataFrame  # model, vote, weight, after
+
+    @property
+    def learned(self) -> bool:
+        return bool(self.experts["after"].notna().any())
+
+    def change(self) -> str:
+        """What the label did, in a sentence or two."""
+        shift = (self.experts["after"] - self.experts["weight"]).set_axis(self.experts["expert"])
+        moved = "It moved next to no weight between the experts."
+        if shift.max() >= 0.0005:
+            moved = (
+                f"It moved {shift.abs().sum() / 2:.1%} of the weight: {shift.idxmax()} gained most "
+                f"({shift.max():+.1%}) and {shift.idxmin()} lost most ({shift.min():+.1%})."
+            )
+        models = self.models.set_index("model")
+        was, now = models["weight"].idxmax(), models["after"].idxmax()
+        if models["after"][now] - models["after"][was] <= TIE:
+            return moved
+        return f"{moved} For this item, {now} now outweighs {was}."
+
+
+def inspect_round(session: Session, number: int) -> RoundView:
+    state, position = session.state, number - 1
+    with state.reading():
+        replay, layout = session.replay(number), state.layout
+        played = state.history().rounds[position]
+        item, outcome = views.item(state, position), _outcome(state, replay.run_state)
+        truth = state.log.name_of(int(state.items.truth(position, number)[0]))
+    before, after = replay.decisions(), None
+    # A label that the user brought may be in the strategy already.
+    if replay.feedback is not None and replay.feedback.model != NONE:
+        replay.strategy.learn(replay.feedback)
+        after = replay.decisions()
+
+    advice = replay.item.advice.dense()[0]
+    if isinstance(replay.strategy, Joined) and isinstance(replay.strategy.selector, CamsSelector):
+        advice = replay.strategy.selector.advice(replay.item).dense()[0]
+    experts = {
+        "expert": layout.experts,
+        "advice": [_advice_in_words(row, layout) for row in advice],
+        "weight": before.expert_weights[0],
+        "after": after.expert_weights[0] if after else np.nan,
+    }
+    models = {
+        "model": layout.models,
+        "vote": names_of(replay.item.votes[0], layout.classes),
+        "weight": before.model_weights[0],
+        "after": after.model_weights[0] if after else np.nan,
+    }
+    entropy = disagreement(replay.item.votes, before.model_weights, replay.run_state.classes)
+    return RoundView(
+        round=number,
+        item=item,
+        context={
+            column: "" if item[column] is None else str(item[column])
+            for column in (*layout.categories, *layout.numbers)
+        },
+        model=(*layout.models, None)[played["model"]],
+        prediction=(*layout.classes, None)[played["prediction"]],
+        probability=float(played["probability"]),
+        disagreement=abs(float(entropy[0])),
+        outcome=outcome,
+        truth=truth,
+        experts=_heaviest_first(experts),
+        models=_heaviest_first(models),
+    )
+
+
+def labeled_rounds(session: Session) -> list[int]:
+    """The played rounds that have an answer, in order."""
+    with session.state.reading():
+        played = session.state.played
+        return sorted(position + 1 for position in session.state.log.answers if position < played)
+
+
+def _heaviest_first(columns: dict[str, Any]) -> pd.DataFrame:
+    frame = pd.DataFrame(columns)
+    return frame.sort_values("weight", ascending=False, kind="stable", ignore_index=True)
+
+
+def _advice_in_words(advice: Floats, layout: Layout) -> str:
+    if advice.max() > 1 - TIE:
+        return layout.models[advice.argmax()]
+    if np.ptp(advice) < TIE:
+        return "all models alike"
+    named = [model for model in np.argsort(-advice, kind="stable") if advice[model] > 0]
+    parts = [f"{layout.models[model]} {advice[model]:.0%}" for model in named[:_NAMED_IN_ADVICE]]
+    return ", ".join(parts + ["…"] * (len(named) > _NAMED_IN_ADVICE))
+
+
+def _outcome(state: State, run_state: RunState) -> str:
+    log, position = state.log, run_state.start
+    if answer := log.answers.get(position):
+        label = log.name_of(answer.label)
+        if answer.query is None:
+            return f"You brought this item's label, {label}, so it cost no budget."
+        asked = "Asked in a further pass" if answer.query.sweep else "Asked"
+        given = "corrected to" if answer.corrected else "labeled"
+        return f"{asked}, and {given} {label}." if label else f"{asked}, and marked as wrong."
+    if position in log.skipped:
+        return "Asked, but skipped, so nothing was learned."
+    if any(query.position == position for query in log.open.values()):
+        return "Asked, and still waiting for its answer."
+    if run_state.spent >= run_state.budget:
+        return "Not asked, because the budget was spent."
+    return "Not asked, so nothing was learned."

@@ -1,0 +1,115 @@
+"""Draws the three live charts, as plain plotly JSON: `go.Figure` would take longer than a label."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from cams_core.session.session import Session
+from cams_core.workflows.charts.style import MUTED, expert_colours, plain
+from cams_core.workflows.labeling import progress
+from cams_core.workflows.labeling.progress import Curve
+
+Chart = dict[str, Any]
+
+# The page swaps this for its theme's text colour. The other colours belong to the experts.
+INK = "ink"
+_BAND = "rgba(139, 147, 161, 0.22)"
+_LONGEST_NAME = 26
+_EARLY = 0.2  # with all labels in this first share of the rounds, a log axis keeps them readable
+
+
+def live_charts(session: Session, with_truth: bool) -> list[Chart]:
+    state = session.state
+    with state.reading():
+        weights, loss = progress.weights(state), progress.loss(state, with_truth)
+        budget, total = progress.budget(state), state.budget
+    colours, labeled = expert_colours(state.definition.layout), weights.labeled_rounds
+    log_axis = len(labeled) > 1 and budget.values[-1] == 0 and labeled[-1] < _EARLY * loss.rounds
+    return [
+        weight_chart(weights, colours, bool(log_axis)),
+        loss_chart(loss, colours),
+        budget_chart(budget, total, bool(log_axis)),
+    ]
+
+
+def weight_chart(data: progress.Weights, colours: Mapping[str, str], log_axis: bool) -> Chart:
+    traces = [
+        _trace(line, _short(name), colours[name], hover=f"{plain(name)}: %{{y:.1%}}")
+        for name, line in data.leaders.items()
+    ]
+    if data.mean_of_others:
+        name = f"{data.others} others (mean)"
+        traces.append(_trace(data.mean_of_others, name, MUTED, f"{name}: %{{y:.1%}}", dash="dot"))
+    ticks = Curve(data.labeled_rounds, np.zeros(len(data.labeled_rounds)))
+    marker = {"symbol": "line-ns-open", "size": 9, "color": INK}
+    as_ticks = {"mode": "markers", "marker": marker, "showlegend": False}
+    traces.append(_trace(ticks, "label", INK, "label") | as_ticks)
+    caption = "How much each expert is trusted. A tick marks a label."
+    return _chart("Weight evolution", caption, traces, log_axis, tickformat=".3~%")
+
+
+def loss_chart(data: progress.Loss, colours: Mapping[str, str]) -> Chart:
+    traces, caption = [], "Mistakes so far. The estimate starts with the first label."
+    if data.estimate and data.low and data.high:
+        edge = {"hoverinfo": "skip", "hovertemplate": None, "showlegend": False}
+        traces += [
+            _trace(data.low, "low", _BAND, "", width=0) | edge,
+            _trace(data.high, "high", _BAND, "", width=0) | edge,
+            _trace(data.estimate, "estimate, 95% band", MUTED, "about %{y:,.0f}", dash="dash"),
+        ]
+        traces[1] |= {"fill": "tonexty", "fillcolor": _BAND}
+        caption = f"Mistakes so far. The estimate covers all {data.rounds:,} rounds."
+        if data.covered < data.rounds:
+            caption = (
+                f"Mistakes so far. The estimate covers the {data.covered:,} of "
+                f"{data.rounds:,} rounds that could be asked about."
+            )
+    if data.true and data.best_expert:
+        name, line = data.best_expert
+        hover = f"{plain(name)}: %{{y:,.0f}}"
+        # It is wider than the true loss, which often runs right on top of it.
+        best = _trace(line, f"best expert: {_short(name)}", colours[name], hover, width=5)
+        traces.append(best | {"opacity": 0.6})
+        traces.append(_trace(data.true, "true loss", INK, "%{y:,.0f} mistakes"))
+        if data.judged < data.true.rounds[-1]:
+            caption += f" The true loss counts the {data.judged:,} with a label in the file."
+    return _chart("Cumulative loss", caption, traces, log_axis=False)
+
+
+def budget_chart(line: Curve, total: int, log_axis: bool) -> Chart:
+    trace = _trace(line, "labels left", INK, "%{y:,} left", shape="hv")
+    trace |= {"fill": "tozeroy", "fillcolor": _BAND, "showlegend": False}
+    caption = f"{line.values[-1]:,.0f} of {total:,} labels left."
+    return _chart("Remaining budget", caption, [trace], log_axis)
+
+
+def _trace(line: Curve, name: str, colour: str, hover: str, **style: Any) -> dict[str, Any]:
+    return {
+        "type": "scatter",
+        "mode": "markers" if len(line.rounds) == 1 else "lines",
+        "name": name,
+        "x": line.rounds.tolist(),
+        "y": line.values.astype(float).round(4).tolist(),
+        "line": {"color": colour, "width": 2, **style},
+        "hovertemplate": f"{hover}<br>round %{{x:,}}<extra></extra>",
+    }
+
+
+def _chart(
+    title: str, caption: str, traces: list[dict[str, Any]], log_axis: bool, **y_axis: Any
+) -> Chart:
+    last = max((trace["x"][-1] for trace in traces if trace["x"]), default=0)
+    top = max((max(trace["y"]) for trace in traces if trace["y"]), default=0) or 1
+    x_axis: dict[str, Any] = {"type": "linear", "range": [0, max(last, 5) * 1.02], "nticks": 7}
+    if log_axis:
+        x_axis = {"type": "log", "range": [0, np.log10(last) * 1.02], "dtick": 1}
+    x_axis["title"] = {"text": "round (log scale)" if log_axis else "round", "standoff": 4}
+    layout = {"xaxis": x_axis, "yaxis": {"range": [-0.04 * top, 1.06 * top], "nticks": 6, **y_axis}}
+    return {"title": title, "caption": caption, "figure": {"data": traces, "layout": layout}}
+
+
+def _short(name: str) -> str:
+    """Models' names often differ only at their ends. The hover gives the whole name."""
+    half = _LONGEST_NAME // 2
+    return plain(name if len(name) <= _LONGEST_NAME else f"{name[: half - 1]}…{name[-half:]}")

@@ -1,0 +1,48 @@
+"""Pictures and sound as data URLs, which reach an annotator through the page's own connection."""
+
+import base64
+import io
+import mimetypes
+from functools import lru_cache
+
+from PIL import Image, ImageOps
+
+from cams_core.session.store import items as stored
+from cams_core.session.store.database import Database
+
+FULL = 1200  # pixels
+THUMBNAIL = 72
+_BROWSER_FORMATS = {"PNG", "JPEG", "GIF", "WEBP", "BMP", "AVIF"}
+
+
+@lru_cache(maxsize=32)
+def picture_url(database: Database, session_id: int, path: str, size: int) -> str | None:
+    """Scaled down to that size, so that a camera's photo does not hold up the next item."""
+    content = stored.read_media(database, session_id, path) or b""
+    try:
+        with Image.open(io.BytesIO(content)) as picture:
+            if picture.format in _BROWSER_FORMATS and len(content) <= size * size // 2:
+                return _data_url(content, Image.MIME[picture.format])
+            picture.thumbnail((size, size))
+            return _data_url(_encoded(ImageOps.exif_transpose(picture)), "image/webp")
+    except (OSError, ValueError, Image.DecompressionBombError):
+        return None
+
+
+def sound_url(database: Database, session_id: int, path: str) -> str | None:
+    content = stored.read_media(database, session_id, path)
+    return _data_url(content, mimetypes.guess_type(path)[0] or "audio/wav") if content else None
+
+
+def _encoded(picture: Image.Image) -> bytes:
+    if picture.mode.startswith(("I", "F")):  # scans with over 8 bits would be clipped to white
+        picture = picture.convert("F")
+        brightest = max(float(picture.getextrema()[1]), 1e-9)  # type: ignore[arg-type]
+        picture = picture.point(lambda value: value * (255 / brightest))
+    encoded = io.BytesIO()
+    picture.convert("RGBA").save(encoded, "WEBP", quality=90, method=0)
+    return encoded.getvalue()
+
+
+def _data_url(content: bytes, kind: str) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

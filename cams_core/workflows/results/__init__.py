@@ -1,0 +1,1 @@
+"""What the Results page and its report say."""

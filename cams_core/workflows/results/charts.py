@@ -1,0 +1,105 @@
+"""The charts of the Results page and its report."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from cams_core.selection.estimates.verdict import Verdict
+from cams_core.workflows.charts.style import ACCENT, MUTED, colours, plain
+
+MOST_MODELS = 15
+_LONGEST_TICK = 32
+_MARGIN = {"l": 10, "r": 10, "t": 30, "b": 10}
+
+
+def leaderboard_data(verdict: Verdict) -> pd.DataFrame:
+    board = verdict.board.head(MOST_MODELS)
+    return board.assign(colour=board["model"].map(colours(verdict.models)))
+
+
+def leaderboard_figure(board: pd.DataFrame) -> go.Figure:
+    names, rows = [plain(model) for model in board["model"]], list(range(len(board)))
+    accuracy = go.Scatter(
+        x=board["accuracy"],
+        y=rows,
+        mode="markers",
+        marker={"color": board["colour"], "size": 11},
+        error_x=_whiskers(board),
+        hovertext=names,
+        hovertemplate="%{hovertext}: %{x:.1%}<extra></extra>",
+    )
+    chance = go.Bar(
+        x=board["p_best"],
+        y=rows,
+        xaxis="x2",
+        orientation="h",
+        marker_color=board["colour"],
+        width=0.55,
+        hovertext=names,
+        hovertemplate="%{hovertext}: %{x:.0%}<extra></extra>",
+    )
+    ticks = [_tick(model) for model in board["model"]]
+    share = {"tickformat": ".0%", "automargin": True, "showgrid": True, "side": "top"}
+    return go.Figure([accuracy, chance]).update_layout(
+        xaxis={**share, "domain": [0, 0.68], "title": "Accuracy, with its 95% interval"},
+        xaxis2={**share, "domain": [0.74, 1], "range": [0, 1.04], "title": "Chance of being best"},
+        yaxis={"tickvals": rows, "ticktext": ticks, "range": [len(rows) - 0.5, -0.5]},
+        yaxis_automargin=True,
+        yaxis_zeroline=False,
+        dragmode=False,
+        height=110 + 26 * len(rows),
+        margin=_MARGIN,
+        showlegend=False,
+    )
+
+
+def cost_data(verdict: Verdict, costs: Mapping[str, float]) -> pd.DataFrame:
+    board = verdict.board
+    return board.assign(cost=board["model"].map(dict(costs))).dropna(subset="cost")
+
+
+def cost_figure(priced: pd.DataFrame, pick: str | None) -> go.Figure:
+    figure = go.Figure()
+    for worse, name, colour in (False, "Not clearly worse", ACCENT), (True, "Clearly worse", MUTED):
+        models = priced[priced["clearly_worse"] == worse]
+        named = (models["model"] == pick) | (len(priced) <= MOST_MODELS)
+        figure.add_scatter(
+            x=models["cost"],
+            y=models["accuracy"],
+            name=name,
+            mode="markers+text",
+            text=models["model"].map(_tick).where(named, ""),
+            textposition="top right",
+            cliponaxis=False,
+            marker={
+                "color": colour,
+                "size": [18 if model == pick else 10 for model in models["model"]],
+                "symbol": ["star" if model == pick else "circle" for model in models["model"]],
+            },
+            error_y=_whiskers(models),
+            hovertext=models["model"].map(plain),
+            hovertemplate="%{hovertext}: %{y:.1%} at %{x}<extra></extra>",
+        )
+    wide = 0 < 50 * priced["cost"].min() < priced["cost"].max()
+    return figure.update_layout(
+        xaxis={"title": "Cost", "type": "log" if wide else "linear", "automargin": True},
+        yaxis={"title": "Accuracy", "tickformat": ".0%", "automargin": True},
+        legend={"orientation": "h", "y": 1.12},
+        height=380,
+        margin={**_MARGIN, "r": 90},
+    )
+
+
+def _whiskers(board: pd.DataFrame) -> dict[str, object]:
+    return {
+        "array": board["high"] - board["accuracy"],
+        "arrayminus": board["accuracy"] - board["low"],
+        "color": MUTED,
+        "thickness": 1.5,
+        "width": 0,
+    }
+
+
+def _tick(name: str) -> str:
+    return plain(name if len(name) <= _LONGEST_TICK else f"{name[: _LONGEST_TICK - 1]}…")

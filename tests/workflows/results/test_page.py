@@ -1,0 +1,47 @@
+from playwright.sync_api import expect
+
+from cams_core import Router, read_stream
+from tests.made_streams import answer, make_frame, truth_of
+
+MARKUP = "<img src=x onerror=alert(1)> **b** $x$"
+
+
+def test_the_page_answers_and_its_downloads_work(store, server, page, tmp_path):
+    frame = make_frame(300, (0.97, 0.6, 0.5)).rename(columns={"pred_m0": f"pred_{MARKUP}"})
+    stream = read_stream(frame)
+    session = store.create("trial", stream, "cams-plus", 40)
+    truth = truth_of(stream)
+    answer(session, truth, 3)
+    requests, errors = [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("pageerror", lambda error: errors.append(error))
+
+    page.goto(f"{server.url}/results?session=trial")
+    expect(page.get_by_text("Too early to say")).to_be_visible()
+    answer(session, truth)
+    page.reload()
+    expect(page.get_by_role("heading", name=MARKUP.removeprefix("<"))).to_be_visible()
+
+    page.get_by_role("tab", name="Choosing per item").click()
+    expect(page.get_by_text("Routing runs every model on every item")).to_be_visible()
+
+    page.get_by_role("tab", name="Cost").click()
+    page.get_by_role("tabpanel").locator(".dvn-scroller").dblclick(position={"x": 380, "y": 52})
+    page.locator(".gdg-input").fill("3")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="is the cheapest model")).to_be_visible()
+
+    page.get_by_role("tab", name="Downloads").click()
+    for button in "Report", "Router":
+        with page.expect_download() as download:
+            page.get_by_role("button", name=button).click()
+        download.value.save_as(tmp_path / download.value.suggested_filename)
+    assert len(Router.load(tmp_path / "trial-router.json").predict(frame)) == 300
+
+    page.goto((tmp_path / "trial-report.html").as_uri())
+    expect(page.get_by_text(f"Ship {MARKUP}", exact=True)).to_be_visible()
+    expect(page.locator(".js-plotly-plot")).to_have_count(2)
+    expect(page.locator("img")).to_have_count(0)
+    assert not errors
+    assert all(url.startswith((server.url, "file:", "blob:", "data:")) for url in requests)
+    assert not any(url.endswith("/x") for url in requests)
