@@ -13,6 +13,7 @@ Codes = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
 
 NONE = -1  # the code of no answer, no advice, no model and no label
+NOT_RUN = -2  # in a coded table: the model was not asked about the item, so it is not to blame
 TINY = 1e-300
 # Scores this close are a tie, so that rounding, which varies with a block's size, decides nothing.
 TIE = 1e-9

@@ -86,6 +86,7 @@ class Batch:
     numbers: Floats  # numeric context as given; NaN if empty
     categories: Codes  # other context, each value as a stable hash; NONE if empty
     text: NDArray[Any]  # n × 1 (or n × 0) Python strings
+    not_run: Flags | None = None  # n × k, where a vote is NONE because the model was not asked
 
     def __len__(self) -> int:
         return len(self.votes)
@@ -98,7 +99,13 @@ class Batch:
             self.numbers[rows],
             self.categories[rows],
             self.text[rows],
+            None if self.not_run is None else self.not_run[rows],
         )
+
+    @property
+    def ran(self) -> Flags:
+        """n × k: the model was asked about the item, whether or not it answered."""
+        return np.ones(self.votes.shape, bool) if self.not_run is None else ~self.not_run
 
     @property
     def answered(self) -> Flags:
@@ -115,6 +122,7 @@ class Batch:
 
     @staticmethod
     def join(parts: Sequence["Batch"]) -> "Batch":
+        all_ran = all(part.not_run is None for part in parts)
         return Batch(
             np.concatenate([part.votes for part in parts]),
             Advice.join([part.advice for part in parts]),
@@ -122,4 +130,5 @@ class Batch:
             np.concatenate([part.numbers for part in parts]),
             np.concatenate([part.categories for part in parts]),
             np.concatenate([part.text for part in parts]),
+            None if all_ran else ~np.concatenate([part.ran for part in parts]),
         )

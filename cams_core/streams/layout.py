@@ -2,7 +2,8 @@
 
 A coded table is an Arrow table with the columns of docs/input.md, less `label`. `id` is text, a
 `pred_` column holds int16 class codes, a hard `policy_` column int16 model codes, and NONE is an
-empty cell. `conf_`, `prob_` and weighted `policy_` columns are floats.
+empty cell. NOT_RUN in a `pred_` column says that the model was not asked about that item.
+`conf_`, `prob_` and weighted `policy_` columns are floats.
 """
 
 import zlib
@@ -13,7 +14,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from cams_core.strategies.arrays import NONE, Codes, Floats
+from cams_core.strategies.arrays import NONE, NOT_RUN, Codes, Floats
 from cams_core.strategies.batch import Advice, Batch
 
 
@@ -44,6 +45,8 @@ class Layout:
 
     def to_batch(self, table: pa.Table) -> Batch:
         votes = _matrix(table, [f"pred_{model}" for model in self.models], np.int16)
+        not_run = votes == NOT_RUN
+        votes[not_run] = NONE
         categories = np.empty((len(table), len(self.categories)), np.int64)
         for index, column in enumerate(self.categories):
             categories[:, index] = _hashed(table[column])
@@ -52,7 +55,8 @@ class Layout:
             text = table["text"].fill_null("").to_numpy()[:, None]
         confidence = self._confidence(table, votes)
         numbers = _matrix(table, self.numbers, np.float64)
-        return Batch(votes, self._advice(table), confidence, numbers, categories, text)
+        given = votes, self._advice(table), confidence, numbers, categories, text
+        return Batch(*given, not_run if not_run.any() else None)
 
     def _advice(self, table: pa.Table) -> Advice:
         """A policy that gives no advice on an item spreads it evenly over the models."""
@@ -89,7 +93,8 @@ class Layout:
 
 
 def names_of(codes: Codes, names: Sequence[str]) -> pd.api.extensions.ExtensionArray:
-    """The text behind each code; NONE becomes a missing value."""
+    """The text behind each code; NONE and NOT_RUN become missing values."""
+    codes = np.maximum(codes, NONE)
     return pd.array(list(names), dtype="str").take(codes.astype(np.intp), allow_fill=True)
 
 
