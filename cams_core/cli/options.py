@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 import click
 
-from cams_core.selection.settings import DEFAULT_BUDGET, DEFAULT_STRATEGY
+from cams_core.selection.settings import DEFAULT_BUDGET, DEFAULT_OBJECTIVE, DEFAULT_STRATEGY
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -54,6 +54,11 @@ run_options = stacked(
     ),
     click.option("--seed", default=0, help="The same seed plays the same rounds."),
     click.option("--shuffle", is_flag=True, help="Play the items in random order."),
+    click.option(
+        "--objective",
+        default=DEFAULT_OBJECTIVE,
+        help="What to judge by: accuracy, balanced-accuracy, macro-f1 or f1:CLASS.",
+    ),
     family_option,
     click.option("--regularise", is_flag=True, help="Soften the advice that CAMS follows."),
     click.option("--delta", default=0.05, help="δ of the strategies with a confidence bound."),

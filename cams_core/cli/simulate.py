@@ -42,6 +42,8 @@ def command(
         "labels_used": result.labels_used,
         "mistakes": int(result.mistakes.sum()),
         "loss": result.loss,
+        "objective": (objective := result.setup.objective).name,
+        "score": result.score,
         "estimate": asdict(estimate(result.evidence().played_rounds)),
         "notes": (remarks := notes(strategy, result)),
     }
@@ -52,5 +54,7 @@ def command(
         f"{strategy}: loss {result.loss:.2%} ({summary['mistakes']:,} mistakes in "
         f"{len(stream):,} rounds) with {result.labels_used:,} of {budget:,} labels"
     )
+    if not objective.is_accuracy:
+        click.echo(f"{objective.title}: {result.score:.2%}")
     for remark in remarks:
         click.echo(remark)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cams_core.errors import InputError
+from cams_core.selection.objective import find_objective
 from cams_core.selection.settings import Settings
 from cams_core.strategies import draws
 from cams_core.strategies.arrays import Codes, Flags, Floats
@@ -114,7 +115,14 @@ def make_setup(
         regularise=settings.regularise,
         delta=settings.delta,
         epsilon=settings.epsilon,
+        objective=find_objective(settings.objective, layout.classes),
     )
+
+
+def check_settings(layout: Layout, settings: Settings) -> None:
+    """Refuse settings that name a model or a class which the stream lacks."""
+    families(layout, settings)
+    find_objective(settings.objective, layout.classes)
 
 
 def families(layout: Layout, settings: Settings) -> tuple[tuple[int, ...], ...]:

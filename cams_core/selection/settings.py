@@ -1,14 +1,17 @@
 """What the user chooses for a run."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from difflib import get_close_matches
 from numbers import Integral
 from typing import Any
 
 from cams_core.errors import InputError
+from cams_core.selection.objective import standard_objective
 
 DEFAULT_STRATEGY = "cams-plus"
 DEFAULT_BUDGET = 100
+DEFAULT_OBJECTIVE = "accuracy"
 DEFAULT_HORIZON = 10_000
 RATE_ITEMS = 1_000
 LARGEST_NUMBER = 2**53
@@ -34,14 +37,30 @@ class Settings:
     regularise: bool = False
     delta: float = 0.05
     epsilon: float = 0.01
+    objective: str = DEFAULT_OBJECTIVE
+
+    @staticmethod
+    def of(strategy: str, budget: int, seed: int, **options: Any) -> "Settings":
+        """From a user's keyword arguments, of which one may be misspelt."""
+        known = [each.name for each in fields(Settings)]
+        for name in options:
+            if name not in known:
+                close = get_close_matches(name.lower(), known, 1)
+                hint = f"Did you mean {close[0]!r}?" if close else f"Use: {', '.join(known)}."
+                raise InputError(f"There is no setting {name!r}. {hint}")
+        return Settings(strategy, budget, seed, **options)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "budget", whole_number("budget", self.budget))
         object.__setattr__(self, "seed", whole_number("seed", self.seed))
+        object.__setattr__(self, "objective", standard_objective(self.objective))
         # Plain Python values, since numpy's cannot be stored as JSON.
         for name, plain in _PLAIN_TYPES.items():
-            if getattr(self, name) is not None:
-                object.__setattr__(self, name, plain(getattr(self, name)))
+            if (value := getattr(self, name)) is not None:
+                try:
+                    object.__setattr__(self, name, plain(value))
+                except (TypeError, ValueError, AttributeError):
+                    raise InputError(f"The setting {name!r} cannot be {value!r}.") from None
         if self.horizon is not None:
             object.__setattr__(self, "horizon", whole_number("horizon", self.horizon, least=1))
         if not self.live and (self.rate is not None or self.horizon is not None):

@@ -36,12 +36,17 @@ class Result:
 
     @property
     def mistakes(self) -> Flags:
-        return np.asarray((self.prediction != self.truth) & (self.truth != NONE))
+        return self.setup.objective.mistakes(self.prediction, self.truth)
 
     @property
     def loss(self) -> float:
         """The share of the rounds with a known truth that were predicted wrongly."""
         return float(self.mistakes.sum() / (self.truth != NONE).sum())
+
+    @property
+    def score(self) -> float:
+        """The objective's value over the rounds with a known truth."""
+        return float(self.setup.objective.score(self.prediction[:, None], self.truth[None])[0, 0])
 
     @property
     def labels_used(self) -> int:
@@ -78,7 +83,7 @@ def simulate(
 ) -> Result:
     """Play the whole stream. A query on a row with no label is skipped. `options`: see Settings."""
     require_stream(stream)
-    settings = Settings(strategy, budget, seed, **options)
+    settings = Settings.of(strategy, budget, seed, **options)
     entry = registry.find(strategy)
     if stream.truth is None or (stream.truth == NONE).all():
         raise InputError("A simulation needs a `label` column to answer its queries. Add one.")

@@ -9,6 +9,7 @@ import numpy as np
 from cams_core.strategies import draws
 from cams_core.strategies.arrays import NONE, Codes, Floats
 from cams_core.strategies.batch import Batch
+from cams_core.strategies.objective import Objective
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Setup:
 
     models: int
     policies: int
-    classes: int  # at the start; an annotator may add more, see Moment.classes
+    classes: int  # at the start; an annotator may add more, see RunState.classes
     horizon: int
     seed: int
     sample: Callable[[], Sample]  # of the whole file, or of the past of a live stream
@@ -33,6 +34,7 @@ class Setup:
     regularise: bool = False
     delta: float = 0.05
     epsilon: float = 0.01
+    objective: Objective = field(default_factory=Objective)
     # Every item and true label, given only to the strategies that only simulate.
     hindsight: tuple[Batch, Codes] | None = None
 
@@ -73,7 +75,7 @@ class Decisions:
     risk: Floats  # its own guess at the chance that the prediction is wrong
     propensity: Floats | None = None  # for bandits: the chance with which that model was drawn
     # Numbers that change with the rounds and not only with labels, as they stand after each round.
-    # The engine hands those of the last round played back in Moment.carry.
+    # The engine hands those of the last round played back in RunState.carry.
     carry: Mapping[str, Floats] = field(default_factory=dict)
     # A shortcut for a live stream, where a queued query changes nothing but `RunState.spent`: z for
     # the rest of the block from that later moment. Only for a strategy with no propensity or carry.

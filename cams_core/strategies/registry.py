@@ -41,6 +41,8 @@ class Entry:
     simulate_only: bool = False  # is given Setup.hindsight
     uses_families: bool = False
     regularisable: bool = False  # heeds Setup.regularise
+    learns_similarity: bool = False  # a label also teaches it about similar items
+    follows_objective: bool = False  # heeds Setup.objective; the others seek accuracy
 
     @property
     def asks_at_random(self) -> bool:
@@ -57,7 +59,12 @@ _cams = partial(Entry, regularisable=True)
 _bandit = partial(Entry, right_wrong=True)
 
 STRATEGIES = {
-    "cams-plus": Entry(CamsPlus, "Learns whom to trust from votes and context; needs no policies."),
+    "cams-plus": Entry(
+        CamsPlus,
+        "Learns whom to trust from votes and context; needs no policies.",
+        learns_similarity=True,
+        follows_objective=True,
+    ),
     "cams": _cams(_join(CamsSelector, EntropyRule), "CAMS as published."),
     "cams-adversarial": _cams(
         _join(AdversarialSelector, EntropyRule),
