@@ -32,6 +32,17 @@ class Query:
     model_weights: dict[str, float] = field(repr=False, compare=False)
 
 
+@dataclass(frozen=True)
+class Undoable:
+    """What an undo would take back: one answer or skip, or a page of them."""
+
+    id: int  # for `undo(only=)`
+    kind: str  # "answer" or "skip"
+    round: int  # of a page, its first
+    label: str | None  # None for a skip or a bare "wrong"
+    count: int = 1
+
+
 def describe(state: State, record: QueryRecord, annotator: str) -> Query:
     models = state.definition.layout.models
     weights = np.frombuffer(record.model_weights, "<f4").tolist()
@@ -124,6 +135,16 @@ def last_outcome(state: State, annotator: str) -> Event | None:
     """What an undo would take back."""
     own = (each for each in reversed(state.log.outcomes.values()) if each.annotator == annotator)
     return next((outcome for outcome in own if _can_be_undone(state.log, outcome)), None)
+
+
+def undoable(state: State, annotator: str) -> Undoable | None:
+    last = last_outcome(state, annotator)
+    return last and Undoable(last.id, last.kind, (last.position or 0) + 1, last.label)
+
+
+def release(state: State, annotator: str) -> None:
+    for query_id in _held_by(journal.leases(state.database, state.id), annotator):
+        journal.end_lease(state.database, query_id)
 
 
 def undo(state: State, annotator: str, lease_seconds: float) -> Query | None:
