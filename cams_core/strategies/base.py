@@ -104,12 +104,33 @@ class Feedback:
         return np.where(known_wrong, 1.0, 1 - 1 / max(self.classes - 1, 1))
 
 
+@dataclass(frozen=True)
+class Change:
+    """Word that the stream has changed: an alarm, or a model that was added."""
+
+    position: int  # the first round played after it was noticed
+    since: int  # where it is thought to have begun; `position` if that is unknown
+    model: int = NONE  # the one model that is new or changed; NONE if it concerns them all
+
+
 class Strategy(ABC):
-    """Its state is a function of its Setup and of the Feedback so far, and `deepcopy` copies it."""
+    """Its state is a function of its Setup and of what it has learned; `deepcopy` copies it."""
 
     @abstractmethod
     def decide(self, batch: Batch, run_state: RunState) -> Decisions:
         """Pure: changes no state, and decides a round alike however the blocks are cut."""
 
     @abstractmethod
-    def learn(self, feedback: Feedback) -> None: ...
+    def learn(self, feedback: Feedback) -> None:
+        """Take in an answer."""
+
+    def notice(self, change: Change) -> None:  # noqa: B027 (the published baselines go on as before)
+        """Take in a change. It has its place in the order of the answers."""
+
+    def snapshot(self) -> bytes | None:
+        """What it has learned, as plain arrays; None if learning it all again is as quick."""
+        return None
+
+    def restore(self, snapshot: bytes) -> bool:
+        """Go on from a snapshot taken under an equal Setup. False, unchanged, if it is unusable."""
+        return False

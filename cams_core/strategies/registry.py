@@ -43,6 +43,8 @@ class Entry:
     regularisable: bool = False  # heeds Setup.regularise
     learns_similarity: bool = False  # a label also teaches it about similar items
     follows_objective: bool = False  # heeds Setup.objective; the others seek accuracy
+    # The figure that it reports about a run: "error-bound", "disagreement" or "pool-search".
+    reports: str | None = None
 
     @property
     def asks_at_random(self) -> bool:
@@ -100,20 +102,27 @@ STRATEGIES = {
     "exp3": _bandit(_join(Exp3Selector), "A bandit over the models: asks only right or wrong."),
     "exp4": _bandit(_join(Exp4Selector), "A bandit over the experts: asks only right or wrong."),
     "erm": Entry(
-        _join(ErmSelector), "The least error plus bound, on random labels.", uses_families=True
+        _join(ErmSelector),
+        "The least error plus bound, on random labels.",
+        uses_families=True,
+        reports="error-bound",
     ),
     "ms-active": Entry(
         MsActive,
         "Searches the whole pool for a perfect model.",
+        reports="pool-search",
         simulate_only=True,
         uses_families=True,
     ),
     "aal": Entry(
-        _join(AalSelector, SurvivorRule), "Agnostic active learning: asks when survivors disagree."
+        _join(AalSelector, SurvivorRule),
+        "Agnostic active learning: asks when survivors disagree.",
+        reports="disagreement",
     ),
     "aal-round-robin": Entry(
         _join(AalRoundRobinSelector, SurvivorRule),
         "One agnostic active learner per family, then a final.",
+        reports="disagreement",
         uses_families=True,
     ),
     "exp4p": _bandit(_join(Exp4pSelector), "EXP4 with a bound that holds with high probability."),

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cams_core.strategies import copies
 from cams_core.strategies.arrays import Codes, Floats, softmax
 from cams_core.strategies.batch import Batch
 from cams_core.strategies.plus.grouped_votes import GroupedVotes
 from cams_core.strategies.plus.tuning import TUNING
 
-_COPY_CELLS = 2**24  # votes compared in the search for copies, unless that leaves too few rows
 _COVARIANCE_CELLS = 2**30
 _STEADYING_ITEMS = 10  # a rate measured on this many items is trusted by half
 _PERIODS = 32
@@ -89,22 +89,11 @@ def _covariance(support: Floats) -> Floats:
 
 
 def _originality(items: Batch) -> Floats:
-    rows = int(np.clip(_COPY_CELLS // items.advice.experts**2, 128, 2048))
-    items = items[:: len(items) // rows + 1]
     picks = items.advice.picks
     followed = np.take_along_axis(items.votes, np.maximum(picks, 0), axis=1)
     # A policy that spreads its advice is taken to be like no other.
     followed = np.where(picks >= 0, followed, -2 - np.arange(picks.shape[1]))
-    return np.concatenate([_one_over_copies(followed), _one_over_copies(items.votes)])
-
-
-def _one_over_copies(votes: Codes) -> Floats:
-    columns = votes.T.copy()
-    apart = np.array([np.count_nonzero(columns != each, axis=1) for each in columns], float)
-    if not apart.any():
-        return np.ones(len(columns))
-    alike = np.exp(-((apart / (0.15 * np.median(apart[apart > 0]))) ** 2))
-    return np.asarray(1 / alike.sum(axis=1))
+    return np.concatenate([copies.originality(followed), copies.originality(items.votes)])
 
 
 def _swings(support: Floats) -> tuple[Codes, Floats]:

@@ -154,6 +154,11 @@ def _with_proven_wording(
     return replace(extractor, wording_scale=float(factor))
 
 
+def drift_of(items: Batch) -> float:
+    """From 0 to 1, how clearly the models' agreement changes along items in stream order."""
+    return _drift(Consensus.of(items).support)
+
+
 def _drift(support: Floats) -> float:
     items = len(support)
     share = max(explained(np.arange(items) * bins // max(items, 1), support) for bins in (4, 32))
