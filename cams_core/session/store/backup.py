@@ -1,37 +1,37 @@
 """Copies the store while others use it."""
 
-import os
 import sqlite3
-import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from cams_core.errors import InputError, StoreError
-from cams_core.session.store.database import Database
-
-_SIDE_FILES = ("-wal", "-shm")
+from cams_core.errors import InputError, Remedy, StoreError
+from cams_core.session.store.database import SIDE_FILES, Database
+from cams_core.streams.write.files import drafting
 
 
 def back_up(database: Database, target: Path, *, replace: bool = False) -> None:
     """The copy is the store at one moment. It appears checked and whole, or not at all."""
     _require_free(database.path, target, replace)
     try:
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".cams-backup-") as folder:
-            draft = Path(folder, "copy.db")
-            with database.read() as db, closing(sqlite3.connect(draft)) as copy:
-                _copy(database, db.conn, copy, target)
-            with draft.open("rb+") as written:
-                os.fsync(written.fileno())
-            draft.replace(target)
+        with (
+            drafting(target) as draft,
+            database.read() as db,
+            closing(sqlite3.connect(draft)) as copy,
+        ):
+            _copy(database, db.conn, copy, target)
     except OSError as error:
         raise _unwritable(target, error.strerror) from error
 
 
 def _require_free(source: Path, target: Path, replace: bool) -> None:
-    if target.resolve() in {Path(f"{source.resolve()}{end}") for end in ("", *_SIDE_FILES)}:
+    if target.resolve() in {Path(f"{source.resolve()}{end}") for end in ("", *SIDE_FILES)}:
         raise InputError(f"{target} is the store itself. Name another file for the copy.")
+    if not target.parent.is_dir():
+        raise _unwritable(target, "its folder does not exist")
     if target.exists() and not replace:
-        raise InputError(f"{target} exists already. Name another file, or add --force.")
+        raise InputError(
+            f"{target} exists already. Name another file, or replace it.", Remedy("force")
+        )
     # SQLite would apply that log to the copy, and damage it.
     if Path(f"{target}-wal").exists():
         raise InputError(f"{target} is in use, or was not closed cleanly. Name another file.")

@@ -2,6 +2,8 @@
 
 import os
 import sqlite3
+import stat
+import tempfile
 import threading
 import time
 from collections.abc import Iterator
@@ -15,6 +17,8 @@ from filelock import FileLock
 from cams_core.errors import NOT_SAVED, InputError, StoreError
 from cams_core.session.store.migrations import VERSION, migrations
 
+SIDE_FILES = ("-wal", "-shm")
+_ANY_WRITER = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 _WAIT_SECONDS = 60
 _REMEDIES = {
     sqlite3.SQLITE_FULL: "the disk is full. Free some space and try again",
@@ -38,14 +42,16 @@ class Database:
         self.path = Path(path or default_path()).expanduser().absolute()
         self._local = threading.local()
         self._idle: list[tuple[int, sqlite_utils.Database]] | None = None  # with the file's inode
+        self._upgraded: tempfile.TemporaryDirectory[str] | None = None
         with self._explained():
             if not self.path.exists():
                 self.path.parent.mkdir(parents=True, exist_ok=True)
-            with closing(self.connect("rwc")) as db:
+                self.path.touch()
+            with closing(self.connect()) as db:
+                self._page_size = db.execute("PRAGMA page_size").fetchone()[0]
+                self._require_whole_pages(self.path.stat().st_size)
                 if self._is_behind(db):
-                    with FileLock(f"{self.path}.lock"):
-                        db.execute("PRAGMA journal_mode = WAL")
-                        migrations.apply(db)
+                    self._upgrade(db)
 
     def read(self) -> AbstractContextManager[sqlite_utils.Database]:
         """One consistent view. Inside another transaction, it joins that one."""
@@ -55,12 +61,22 @@ class Database:
         """All or nothing, and on disk when the outermost block ends."""
         return self._transaction(write=True)
 
-    def connect(self, mode: str = "rw") -> sqlite_utils.Database:
-        address = f"{self.path.as_uri()}?mode={mode}"
+    def connect(self) -> sqlite_utils.Database:
+        if self._is_writable():
+            self._unlock_side_files()
+            address = f"{self.path.as_uri()}?mode=rw"
+        elif self._upgraded:
+            address = f"{Path(self._upgraded.name, 'copy.db').as_uri()}?mode=ro"
+        else:
+            # Unless told that the file cannot change, SQLite would make side files as read-only
+            # as the store, and they would outlast the store's being so.
+            address = f"{self.path.as_uri()}?mode=ro&immutable={int(not self._log_size())}"
         connection = sqlite3.connect(address, _WAIT_SECONDS, check_same_thread=False, uri=True)
         db = sqlite_utils.Database(connection, execute_plugins=False)
         db.execute("PRAGMA foreign_keys = ON")
         db.execute("PRAGMA synchronous = FULL")
+        # On macOS a plain fsync leaves the data in the drive's cache. Others ignore this.
+        db.execute("PRAGMA fullfsync = ON")
         return db
 
     @contextmanager
@@ -77,9 +93,11 @@ class Database:
     @contextmanager
     def _connection(self) -> Iterator[sqlite_utils.Database]:
         # A kept connection would go on writing to a file that has been deleted or replaced.
-        file, db = self.path.stat().st_ino, None
+        status, db = self.path.stat(), None
+        self._require_whole_pages(status.st_size)
+        file, idle = status.st_ino, self._idle if self._is_writable() else None
         with suppress(IndexError):
-            opened, db = (self._idle or []).pop()
+            opened, db = (idle or []).pop()
             if opened != file:
                 db.close()
                 db = None
@@ -89,7 +107,7 @@ class Database:
         except BaseException:
             db.close()  # which rolls back
             raise
-        if (idle := self._idle) is None:
+        if idle is None or idle is not self._idle:
             db.close()
         else:
             idle.append((file, db))
@@ -100,6 +118,8 @@ class Database:
             yield outer
             return
         with self._explained(), self._connection() as db:
+            if write and not self._is_writable():
+                raise self.failure(_REMEDIES[sqlite3.SQLITE_READONLY])
             if write:
                 _begin_writing(db)
             else:
@@ -110,6 +130,44 @@ class Database:
                 db.commit()
             finally:
                 self._local.db = None
+
+    def _is_writable(self) -> bool:
+        allowed = os.access(self.path, os.W_OK) and os.access(self.path.parent, os.W_OK)
+        return allowed and not self._upgraded and bool(self.path.stat().st_mode & _ANY_WRITER)
+
+    def _unlock_side_files(self) -> None:
+        """A program that read the store while it was read-only leaves them read-only."""
+        for side_file in (Path(f"{self.path}{end}") for end in SIDE_FILES):
+            with suppress(FileNotFoundError):
+                if not side_file.stat().st_mode & _ANY_WRITER:
+                    side_file.chmod(stat.S_IMODE(self.path.stat().st_mode))
+
+    def _log_size(self) -> int:
+        with suppress(FileNotFoundError):
+            return Path(f"{self.path}-wal").stat().st_size
+        return 0
+
+    def _require_whole_pages(self, size: int) -> None:
+        """SQLite reads a page that was cut short as if it ended in zeros, and sees no fault.
+
+        While the write-ahead log holds pages, the file may be in the middle of taking them over.
+        """
+        if size % self._page_size and not self._log_size():
+            raise self.damaged()
+
+    def _upgrade(self, db: sqlite_utils.Database) -> None:
+        if self._is_writable():
+            with FileLock(f"{self.path}.lock"):
+                db.execute("PRAGMA journal_mode = WAL")
+                migrations.apply(db)
+            return
+        # A read-only store of an earlier version is read through an upgraded copy.
+        folder = tempfile.TemporaryDirectory(prefix="cams-")
+        with closing(sqlite_utils.Database(Path(folder.name, "copy.db"))) as copy:
+            db.conn.backup(copy.conn)
+            copy.execute("PRAGMA journal_mode = DELETE")
+            migrations.apply(copy)
+        self._upgraded = folder
 
     def _is_behind(self, db: sqlite_utils.Database) -> bool:
         """Reads only, so that a file that is refused stays as it was."""

@@ -4,9 +4,11 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
+
+from filelock import FileLock
 
 from cams_core.errors import InputError
 
@@ -32,21 +34,46 @@ def checked_target(path: str | Path, inputs: Iterable[str | Path] = ()) -> Path:
 
 @contextmanager
 def replacing(path: str | Path, inputs: Iterable[str | Path] = ()) -> Iterator[IO[bytes]]:
-    """A draft that takes the place of `path` when the block ends well."""
+    """An open draft that takes the place of `path` when the block ends well."""
     target = checked_target(path, inputs)
-    draft = target.with_name(f".cams-{secrets.token_hex(6)}.part")
     try:
-        with draft.open("xb") as file:
-            if target.exists():
-                shutil.copymode(target, draft)
+        with drafting(target) as draft, draft.open("xb") as file:
             yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
     except OSError as error:
         raise InputError(
             f"{path} was not written: {error.strerror or error}. Check that its folder is "
             "writable and has room, and that no other program has the file open."
         ) from error
-    finally:
-        draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def drafting(target: Path) -> Iterator[Path]:
+    """A path to write, which becomes `target` when the block ends well.
+
+    A draft is locked while it is written. So one that is not locked was left by a killed process,
+    and the next draft in its folder removes it.
+    """
+    for left in target.parent.glob(".cams-*.part"):
+        with suppress(OSError), _removed_afterwards(left):  # filelock's Timeout is an OSError
+            pass
+    with _removed_afterwards(target.with_name(f".cams-{secrets.token_hex(6)}.part")) as folder:
+        folder.mkdir()  # a folder, because SQLite puts more files beside a copy
+        draft = folder / "draft"
+        yield draft
+        with draft.open("rb+") as written:
+            os.fsync(written.fileno())
+        if target.exists():
+            shutil.copymode(target, draft)
+        draft.replace(target)
+
+
+@contextmanager
+def _removed_afterwards(folder: Path) -> Iterator[Path]:
+    lock = folder.with_suffix(".lock")
+    with FileLock(lock, blocking=False):
+        try:
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+            with suppress(OSError):  # Windows removes it when it is released
+                lock.unlink()
