@@ -1,0 +1,1 @@
+"""Notices changes in a stream, however often it is checked. docs/monitoring.md has the method."""
