@@ -5,6 +5,7 @@ import click
 
 from cams_core.cli.input_options import input_options
 from cams_core.cli.options import db_option, family_option
+from cams_core.errors import Message
 
 
 @click.command("restart")
@@ -52,7 +53,7 @@ def command(
         new,
         add=list(add) or None,
         reading=reading,
-        warn=lambda message: click.echo(f"Warning: {message}", err=True),
+        warn=lambda message: click.echo(f"Warning: {Message(message).with_flags}", err=True),
         **changes,
     ).status()
     click.echo(

@@ -6,9 +6,11 @@ from collections.abc import Collection, Iterable
 from decimal import Decimal
 from functools import lru_cache
 
+from cams_core.streams.columns import PREFIXES
+from cams_core.streams.columns import is_prediction as is_prediction
+
 MEDIA = ("image", "audio")
 SHOWN = ("text", *MEDIA)
-PREFIXES = ("pred_", "conf_", "prob_", "policy_")
 # The columns that an export adds, besides `label`.
 RESERVED = (
     "round",
@@ -74,10 +76,6 @@ def has_role(name: str) -> bool:
 
 def is_export(names: Collection[str]) -> bool:
     return "query_probability" in names and "final_prediction" in names
-
-
-def is_prediction(name: str) -> bool:
-    return name.startswith("pred_") or (name.startswith("prob_") and "__" in name[5:])
 
 
 def quoted(text: str, most: int = 60) -> str:

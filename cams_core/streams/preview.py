@@ -1,7 +1,6 @@
 """What a user should see of a stream before a session is made of it."""
 
 import re
-import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 from weakref import WeakKeyDictionary
@@ -9,7 +8,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import pandas as pd
 
+from cams_core.errors import Message
 from cams_core.strategies.arrays import NONE, Codes
+from cams_core.streams import remedies
 from cams_core.streams.encode.numbers import MISSING
 from cams_core.streams.names import class_key, listed, quoted
 from cams_core.streams.stream import Stream
@@ -85,7 +86,8 @@ def model_warnings(stream: Stream) -> list[str]:
     apart = strangers(counts)
     others = [m for m in range(len(models)) if m not in apart and counts[m].any()]
     usual = _commonest(counts[others].sum(axis=0), classes)
-    warnings, constant, lone = [], [], counts.sum(axis=0) == 1
+    warnings: list[str] = []
+    constant, lone = [], counts.sum(axis=0) == 1
     for index, (model, row) in enumerate(zip(models, counts, strict=True)):
         answers, own = int(row.sum()), _commonest(row, classes)
         rare = int(row[lone].sum())
@@ -93,9 +95,13 @@ def model_warnings(stream: Stream) -> list[str]:
             warnings.append(f"The model {quoted(model)} gives no answer at all. Check its column.")
         elif (answers >= ENOUGH and rare > answers / 4) or row @ lengths > LONG_ANSWER * answers:
             warnings.append(
-                f"The model {quoted(model)} seems to give free text, not classes: {len(own):,} "
-                f"different answers, such as {quoted(own[-1])}. Map them (--map-class), or list "
-                "the classes (--classes) and count other answers as none (--drop-unlisted)."
+                Message(
+                    f"The model {quoted(model)} seems to give free text, not classes: {len(own):,} "
+                    f"different answers, such as {quoted(own[-1])}. List the classes to have "
+                    "them read from the text, or map each answer.",
+                    remedies.CLASSES,
+                    remedies.MAP_CLASS,
+                )
             )
         elif len(own) > ENOUGH and all(map(_FRACTION.fullmatch, own[1:ENOUGH])):
             warnings.append(
@@ -105,9 +111,12 @@ def model_warnings(stream: Stream) -> list[str]:
         elif index in apart:
             rest = f"models {quoted(models[others[0]])}" if len(others) == 1 else "other models"
             warnings.append(
-                f"The {rest} and {quoted(model)} have no "
-                f"class in common: {quoted(model)} says {listed(own, 4)}, not {listed(usual, 4)}. "
-                "Map each of its names to the class that it means (--map-class OLD=NEW)."
+                Message(
+                    f"The {rest} and {quoted(model)} have no "
+                    f"class in common: {quoted(model)} says {listed(own, 4)}, not "
+                    f"{listed(usual, 4)}. Map each of its names to the class that it means.",
+                    remedies.MAP_CLASS,
+                )
             )
         elif len(own) == 1 and answers >= ENOUGH:
             constant.append(f"{quoted(model)} always says {quoted(own[0])}")
@@ -121,19 +130,23 @@ def model_warnings(stream: Stream) -> list[str]:
         labels = np.bincount(stream.truth + 1, minlength=len(classes) + 1)[1:]
         if not labels @ counts.sum(axis=0):
             warnings.append(
-                f"The labels and the models have no class in common: the labels are "
-                f"{listed(_commonest(labels, classes), 4)}, and the models say {listed(usual, 4)}. "
-                "Map one set of names to the other (--map-class OLD=NEW)."
+                Message(
+                    f"The labels and the models have no class in common: the labels are "
+                    f"{listed(_commonest(labels, classes), 4)}, and the models say "
+                    f"{listed(usual, 4)}. Map one set of names to the other.",
+                    remedies.MAP_CLASS,
+                )
             )
     return warnings + _stray_classes(classes)
 
 
-def known_label_warnings(labels: Mapping[str, str], stream: Stream) -> list[str]:
+def known_label_warnings(labels: Mapping[str, str], stream: Stream) -> list[Message]:
     keys = set(map(class_key, stream.classes))
     new = [name for name in dict.fromkeys(labels.values()) if class_key(name) not in keys]
-    message = (
+    message = Message(
         f"The known labels bring new classes, {listed(new, 4)}, on which every model counts as "
-        f"wrong. If they mean {listed(stream.classes, 4)}, rename them (--map-class OLD=NEW)."
+        f"wrong. If they mean {listed(stream.classes, 4)}, rename them.",
+        remedies.MAP_CLASS,
     )
     return [message] if new else []
 
@@ -146,16 +159,22 @@ def _stray_classes(classes: list[str]) -> list[str]:
     blanks = [name for key, name in keys.items() if key in (MISSING if numeric else _BLANKS)]
     bare = {name: class_key(key.strip("\"'`*!.")) for key, name in keys.items()}
     twins = [name for name, key in bare.items() if keys.get(key, name) != name]
-    warnings = []
+    warnings: list[str] = []
     if blanks:
         warnings.append(
-            f"Only an empty cell is no answer, so the classes include {listed(blanks)}. If that "
-            f"means no answer, map it to none (--map-class {shlex.quote(blanks[0] + '=')})."
+            Message(
+                f"Only an empty cell is no answer, so the classes include {listed(blanks)}. If "
+                "that means no answer, map it to none.",
+                remedies.MAP_CLASS._replace(value=f"{blanks[0]}="),
+            )
         )
     if twins:
         warnings.append(
-            f"Some classes differ from another only in their punctuation: {listed(twins, 4)}. "
-            "If they mean the same, map one to the other (--map-class OLD=NEW)."
+            Message(
+                f"Some classes differ from another only in their punctuation: {listed(twins, 4)}. "
+                "If they mean the same, map one to the other.",
+                remedies.MAP_CLASS,
+            )
         )
     return warnings
 

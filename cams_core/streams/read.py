@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from cams_core.errors import InputError, InputWarning
+from cams_core.errors import InputError, InputWarning, Message
+from cams_core.streams import remedies
 from cams_core.streams.encode.classes import Classes, ClassMap, listed_classes
 from cams_core.streams.encode.coding import code_stream, ids_of
 from cams_core.streams.encode.media import Reader, find_media
@@ -42,7 +43,7 @@ from cams_core.streams.table import TEXT, Named, row_count, take_rows
 class ItemTable:
     frame: pd.DataFrame  # with standard column names, and always an id
     media: Mapping[str, Reader]
-    warnings: tuple[str, ...]
+    warnings: tuple[Message, ...]
 
 
 def read_stream(
@@ -97,13 +98,15 @@ def build_stream(
     """`read_stream` on tables that are loaded already, so that a page can try another mapping."""
     known = () if classes is None else listed_classes(classes)
     if drop_unlisted and not known:
-        raise InputError("To drop unlisted answers, list the classes (--classes).")
+        raise InputError("To drop unlisted answers, list the classes.", remedies.CLASSES)
     notes: list[str] = []
     named = _wide(loaded, columns or {}, notes)
     if not row_count(named) and not (live and known):
         raise InputError(
             f"{loaded.source} has no items. Add rows below the header, or start a live session "
-            "and list its classes (--live --classes)."
+            "and list its classes.",
+            remedies.LIVE,
+            remedies.CLASSES,
         )
     media = find_media(named, loaded.folders, notes)
     if models or policies:
@@ -119,7 +122,11 @@ def build_stream(
             f"{coder.dropped.total():,} answers are not among the classes and count as none, "
             f"such as {listed((text for text, _ in coder.dropped.most_common(3)), 3)}."
         )
-    return replace(stream, media=media, warnings=(*model_warnings(stream), *notes))
+    return replace(stream, media=media, warnings=_messages([*model_warnings(stream), *notes]))
+
+
+def _messages(notes: list[str]) -> tuple[Message, ...]:
+    return tuple(map(Message, dict.fromkeys(notes)))
 
 
 def _wide(loaded: Loaded, columns: ColumnMap, notes: list[str]) -> Named:
@@ -179,7 +186,7 @@ def read_items(
     named = _wide(loaded, columns or {}, notes)
     if not row_count(named):
         raise InputError(f"{loaded.source} has no items. Add rows below the header.")
-    return ItemTable(_frame(named), find_media(named, loaded.folders, notes), tuple(notes))
+    return ItemTable(_frame(named), find_media(named, loaded.folders, notes), _messages(notes))
 
 
 def read_parts(

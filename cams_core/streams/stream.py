@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 import pyarrow as pa
 
-from cams_core.errors import InputError
+from cams_core.errors import InputError, Message
 from cams_core.strategies.arrays import Codes
 from cams_core.streams.layout import Layout, names_of
 
@@ -20,7 +20,7 @@ class Stream:
     truth: Codes | None = None  # the `label` column as int16 class codes
     # A path in the `image` or `audio` column → a function that reads that file.
     media: Mapping[str, Callable[[], bytes]] = field(default_factory=dict)
-    warnings: tuple[str, ...] = ()
+    warnings: tuple[Message, ...] = ()
 
     def __len__(self) -> int:
         return len(self.table)

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cams_core.errors import InputError
+from cams_core.errors import InputError, Message, Remedy
 from cams_core.strategies.arrays import NONE, Codes, Flags
 from cams_core.streams.names import quoted
 
@@ -68,11 +68,13 @@ class Column:
     def at(self, row: int) -> str:
         return f"{self.locations.at(row)}, column {quoted(self.header)}"
 
-    def error(self, row: int, problem: str) -> InputError:
-        return InputError(f"{self.at(row)}: {problem}")
+    def error(self, row: int, problem: str, *remedies: Remedy) -> InputError:
+        """An error that names the cell."""
+        return InputError(Message(problem, *remedies).after(f"{self.at(row)}: "))
 
-    def header_error(self, problem: str) -> InputError:
-        return InputError(f"{self.title}: {problem}")
+    def header_error(self, problem: str, *remedies: Remedy) -> InputError:
+        """An error that names the column."""
+        return InputError(Message(problem, *remedies).after(f"{self.title}: "))
 
     def with_cells(self, cells: pa.Array) -> "Column":
         return Column(self.header, cells, self.locations)

@@ -2,10 +2,10 @@
 
 import base64
 import mimetypes
-import re
 
 import streamlit as st
 
+from cams_core.errors import Message
 from cams_core.server.ui.media import show_sound
 from cams_core.server.ui.text import literal
 from cams_core.streams.preview import preview
@@ -18,7 +18,7 @@ TABLE_HEIGHT = 283
 
 def without_flags(message: str) -> str:
     """A reader's message for the page, where widgets stand in for the command line's flags."""
-    return literal(re.sub(r" \(--[a-z][^)]*\)|(?<=\.) Perhaps: --.*", "", message))
+    return literal(Message(message).plain)
 
 
 def show_preview(stream: Stream) -> None:

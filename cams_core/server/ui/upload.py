@@ -8,7 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from cams_core.errors import InputError
-from cams_core.server.ui.preview import show_preview, without_flags
+from cams_core.server.ui.preview import show_preview
 from cams_core.server.ui.text import literal
 from cams_core.streams.load.sources import Loaded, load
 from cams_core.streams.preview import class_counts, strangers
@@ -48,11 +48,11 @@ def upload_stream(key: str, live: bool = False) -> Stream | None:
         with settings:
             stream = _mapped_stream(key, loaded, version, live)
     except InputError as error:
-        problems.error(without_flags(str(error)))
+        problems.error(literal(error.message.plain))
         return None
     with problems:
         for warning in stream.warnings:
-            st.warning(without_flags(warning))
+            st.warning(literal(warning.plain))
     with settings:
         show_preview(stream)
     return stream
@@ -85,7 +85,7 @@ def _kept(key: str, step: str, version: str, make: Callable[[], Value]) -> Value
             try:
                 kept[step] = (version, make())
             except InputError as error:
-                kept[step] = (version, str(error))
+                kept[step] = (version, error.message)
     if isinstance(kept[step][1], str):
         raise InputError(kept[step][1])
     value: Value = kept[step][1]

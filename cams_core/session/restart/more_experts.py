@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from cams_core.errors import InputError
 from cams_core.strategies.arrays import NONE
+from cams_core.streams import remedies
 from cams_core.streams.encode.classes import code_table
 from cams_core.streams.load.sources import Source, load
 from cams_core.streams.names import class_key, listed, name_key
@@ -29,7 +30,8 @@ def with_more_experts(
     if not models and not policies:
         raise InputError(
             f"The added file has no model besides the session's own, {listed(layout.models)}. "
-            "Give it an id column and a column pred_NAME, or map one (--pred)."
+            "Give it an id column and a column pred_NAME, or map one.",
+            remedies.AS_MODEL,
         )
     table, classes = joined.table[: len(stream)], list(layout.classes)
     columns = dict(zip(stream.table.column_names, stream.table.columns, strict=True))

@@ -8,9 +8,9 @@ from functools import lru_cache
 import numpy as np
 from natsort import natsort_keygen
 
-from cams_core.errors import InputError
+from cams_core.errors import InputError, Message
 from cams_core.strategies.arrays import NONE, Codes
-from cams_core.streams import limits
+from cams_core.streams import limits, remedies
 from cams_core.streams.names import class_key, class_name, listed, quoted
 from cams_core.streams.table import Column, as_text
 
@@ -93,16 +93,18 @@ class Classes:
             self.dropped[text] += count
             return None
         if self.unlisted == "refuse":
-            return (
+            return Message(
                 f"{quoted(text)} is not one of the classes {listed(self.names)}. Add it to them, "
-                "map it to one (--map-class), or count such answers as none (--drop-unlisted)."
+                "map it to one, or count such answers as none.",
+                remedies.MAP_CLASS,
+                remedies.DROP_UNLISTED,
             )
         self._spellings.setdefault(key, Counter())[class_name(text)] += count
         if len(self.names) + len(self._spellings) > limits.MAX_CLASSES:
-            return (
+            return Message(
                 f"with {quoted(text)} there are more than {limits.MAX_CLASSES:,} classes, which "
-                "is the limit. If this is free text, list the classes (--classes) and count other "
-                "answers as none (--drop-unlisted)."
+                "is the limit. If this is free text, list the classes to have them read from it.",
+                remedies.CLASSES,
             )
         return None
 

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from cams_core.errors import InputError
+from cams_core.errors import InputError, Message
 from cams_core.strategies.arrays import NONE, Codes
-from cams_core.streams import limits
+from cams_core.streams import limits, remedies
 from cams_core.streams.encode.classes import Classes
 from cams_core.streams.encode.experts import Experts, sort_experts
 from cams_core.streams.encode.numbers import context_numbers
 from cams_core.streams.encode.truth import gives_truth_away
 from cams_core.streams.layout import Layout
 from cams_core.streams.names import SHOWN, has_role, listed
-from cams_core.streams.reshape.guessing import suggest_flags
+from cams_core.streams.reshape.guessing import suggested_mapping
 from cams_core.streams.reshape.joining import check_ids
 from cams_core.streams.reshape.roles import row_numbers
 from cams_core.streams.stream import Stream
@@ -60,8 +60,11 @@ def code_stream(
     experts = sort_experts(named)
     _check_models(experts, named, source)
     notes.extend(
-        f"{column.title} belongs to no model and is left out. Name it conf_MODEL or "
-        "prob_MODEL__CLASS, or mark it as context (--context)."
+        Message(
+            f"{column.title} belongs to no model and is left out. Name it conf_MODEL or "
+            "prob_MODEL__CLASS, or mark it as context.",
+            remedies.AS_CONTEXT,
+        )
         for column in experts.strays
     )
     columns = {"id": ids_of(named)} | {name: named[name].text() for name in SHOWN if name in named}
@@ -81,9 +84,14 @@ def code_stream(
                 ("may", "but is kept") if doubt.kept else ("seems to", "so it is left out")
             )
             notes.append(
-                f"{column.title} {verdict} hold the truth or a model's answers ({doubt.reason}), "
-                f"{fate}. Mark it as the label (--label), as a model (--pred), or as context "
-                "that is always kept (--context)."
+                Message(
+                    f"{column.title} {verdict} hold the truth or a model's answers "
+                    f"({doubt.reason}), {fate}. Mark it as the label, as a model, or as context "
+                    "that is always kept.",
+                    remedies.AS_LABEL,
+                    remedies.AS_MODEL,
+                    remedies.AS_CONTEXT,
+                )
             )
             if not doubt.kept:
                 continue
@@ -108,12 +116,12 @@ def code_stream(
 
 def _check_models(experts: Experts, named: Named, source: str) -> None:
     names = [model.name for model in experts.models.values()]
-    if len(names) < 2:
-        found = f"only one model, {listed(names)}" if names else "no model's predictions"
+    if not names:
         raise InputError(
-            f"{source} has {found}, and choosing needs at least two models. Name each model's "
-            "column pred_NAME, map it (--pred), or give one file per model. Its columns are "
-            f"{listed((column.header for column in named.values()), 20)}.{suggest_flags(named)}"
+            f"{source} has no model's predictions. Its columns are "
+            f"{listed((column.header for column in named.values()), 20)}. Name each model's "
+            "column pred_NAME, give one file per model, or map the columns.",
+            suggested_mapping(named),
         )
     if len(names) > limits.MAX_MODELS:
         raise InputError(

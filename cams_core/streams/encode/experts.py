@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from cams_core.strategies.arrays import NONE, Codes, Floats
+from cams_core.streams import remedies
 from cams_core.streams.encode.classes import Classes, code_table
 from cams_core.streams.encode.numbers import bounded
 from cams_core.streams.names import class_key, listed, name_key, quoted
@@ -91,7 +92,8 @@ def _picked_models(column: Column, models: Sequence[str]) -> Codes:
             raise column.error(
                 column.first_row(index),
                 f"there is no model {quoted(text)}. The models are {listed(models, 20)}. "
-                "Name one of them, or mark the column as context (--context) if it is no policy.",
+                "Name one of them, or mark the column as context if it is no policy.",
+                remedies.AS_CONTEXT,
             )
         picks.append(pick)
     return code_table(picks)[indices]
@@ -145,6 +147,7 @@ def _add_policy(name: str, column: Column, experts: Experts) -> None:
         models = (model.name for model in experts.models.values())
         raise column.header_error(
             f"there is no model {quoted(cuts[-1][1])}. The models are {listed(models, 20)}. "
-            "Rename the column, or leave it out (--ignore)."
+            "Rename the column, or leave it out.",
+            remedies.IGNORE,
         )
     experts.policies.setdefault(name_key(name), Policy(name)).picks = column

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cams_core.strategies.arrays import Floats
+from cams_core.streams import remedies
 from cams_core.streams.names import quoted
 from cams_core.streams.table import TEXT, Column
 
@@ -80,7 +81,8 @@ def bounded(column: Column, what: str, most: float = np.inf) -> Floats:
         raise column.error(
             row,
             f"{quoted(str(column.cells[row]))} is not a {what}. Give a number {allowed} or an "
-            f"empty cell, or leave the column out (--ignore).",
+            "empty cell, or leave the column out.",
+            remedies.IGNORE,
         )
     return np.minimum(parsed.values, most)
 

@@ -47,7 +47,9 @@ def gives_truth_away(
         MAYBE_TRUTH.fullmatch(words(name)) and (holds_classes or len(texts) <= len(classes))
     ):
         # `record_label` or `target` may have nothing to do with the classes.
-        telling = len(rows) >= enough and (labeled or _association(*answers[:2]) > STRONG / 2)
+        telling = len(rows) >= enough and (
+            labeled or _association(answers[0], answers[:2][-1]) > STRONG / 2
+        )
         if holds_classes or not telling or tie > WEAK or len(texts) < 2:
             return Suspicion("by its name")
     if len(texts) < 2:

@@ -1,10 +1,11 @@
 """A first guess at the roles of columns that have other names than the standard ones."""
 
 import re
-import shlex
 from collections import Counter
 from collections.abc import Sequence
 
+from cams_core.errors import Remedy
+from cams_core.streams import remedies
 from cams_core.streams.encode.media import media_kind
 from cams_core.streams.names import class_key, has_role, is_prediction, name_key, standard_name
 from cams_core.streams.reshape.headers import (
@@ -111,15 +112,9 @@ def _models(
     return [c for c in whole if c in by_name or (c in candidates and shares(c, known))]
 
 
-def suggest_flags(named: Named) -> str:
-    """A sentence with the flags that would map these columns, if the guess finds models."""
+def suggested_mapping(named: Named) -> Remedy:
+    """The mapping that the guess suggests for these columns, if it finds models."""
     guesses = guess_roles(list(named.values()))
     if not any(role.startswith("pred") for role in guesses.values()):
-        return ""
-    flags = []
-    for header, role in list(guesses.items())[:30]:
-        kind, _, model = role.partition("_")
-        value = f"{model}={header}" if model and model != header else header
-        flag = f"{kind}-column" if kind in ("model", "prediction") else kind
-        flags.append(f"--{flag} {shlex.quote(value)}")
-    return f" Perhaps: {' '.join(flags)}"
+        return remedies.AS_MODEL
+    return remedies.suggestion(dict(list(guesses.items())[:30]))

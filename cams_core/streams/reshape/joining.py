@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from cams_core.errors import InputError
 from cams_core.strategies.arrays import NONE, Codes
-from cams_core.streams import limits
+from cams_core.streams import limits, remedies
 from cams_core.streams.names import SHOWN, class_key, has_role, quoted
 from cams_core.streams.table import TEXT, Column, Named, row_count, same_type, take_rows
 
@@ -53,7 +53,8 @@ def join(tables: Sequence[Named], notes: list[str], key: str = "id") -> Named:
         sizes = ", ".join(f"{s} has {row_count(t):,}" for s, t in zip(sources, tables, strict=True))
         raise InputError(
             f"The files differ in their number of items ({sizes}), and not all have an id to "
-            "match them by. Give each an id column (--id), or the same items in the same order."
+            "match them by. Give each an id column, or the same items in the same order.",
+            remedies.AS_ID,
         )
     with_ids = [table for table in tables if key in table]
     if with_ids:
@@ -115,7 +116,8 @@ def _merge(tables: Sequence[Named], notes: list[str]) -> Named:
                     f"{quoted(str(column.cells[row]))} contradicts "
                     f"{quoted(str(first.cells[row]))} ({first.locations.at(row)}) "
                     "for the same item. "
-                    "Make them agree, or leave the column out (--ignore).",
+                    "Make them agree, or leave the column out.",
+                    remedies.IGNORE,
                 )
             else:
                 varying.add(name)

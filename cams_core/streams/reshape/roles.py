@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cams_core.errors import InputError
-from cams_core.streams import limits
+from cams_core.streams import limits, remedies
 from cams_core.streams.encode.media import media_kind
 from cams_core.streams.load import embedded
 from cams_core.streams.names import (
@@ -119,7 +119,8 @@ def _check_length(column: Column) -> None:
             raise column.error(
                 int(np.argmax(lengths.fill_null(0).to_numpy())),
                 f"this cell is longer than the limit of {limits.CELL_BYTES:,} bytes. "
-                "Shorten it, or leave the column out (--ignore).",
+                "Shorten it, or leave the column out.",
+                remedies.IGNORE,
             )
 
 

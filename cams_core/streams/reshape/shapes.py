@@ -8,8 +8,8 @@ from pathlib import PurePosixPath
 import numpy as np
 import pyarrow as pa
 
-from cams_core.errors import InputError
-from cams_core.streams import limits
+from cams_core.errors import InputError, Message
+from cams_core.streams import limits, remedies
 from cams_core.streams.encode.numbers import context_numbers, parse_numbers
 from cams_core.streams.names import RESERVED, SHOWN, has_role, is_prediction, name_key
 from cams_core.streams.reshape.headers import is_plain_truth, sounds_like_id, words
@@ -55,8 +55,11 @@ def widen(files: Sequence[tuple[str, Named]], notes: list[str]) -> Named:
     for name in RESERVED:
         if name in wide and name != "source_label":
             notes.append(
-                f"{wide.pop(name).title} is left out, since exports use that name. "
-                "To keep it, mark it as context (--context)."
+                Message(
+                    f"{wide.pop(name).title} is left out, since exports use that name. "
+                    "To keep it, mark it as context.",
+                    remedies.AS_CONTEXT,
+                )
             )
     return wide
 
@@ -82,7 +85,8 @@ def _with_ids(tables: list[Named], notes: list[str]) -> list[Named]:
     names = [name for name in tables[0] if sounds_like_id(name) and _identifies(name, tables)]
     if len(names) != 1:
         return tables
-    notes.append(f"{tables[0][names[0]].title} was taken as the id. If it is not, name one (--id).")
+    taken = f"{tables[0][names[0]].title} was taken as the id."
+    notes.append(Message(f"{taken} If it is not, name one.", remedies.AS_ID))
     return [_renamed(named, {names[0]: "id"}) for named in tables]
 
 
@@ -166,7 +170,8 @@ def _from_long(named: Named, notes: list[str]) -> Named:
     if key is None:
         raise InputError(
             f"{models.locations.source} has a row for each model and item, but no id to tell which "
-            "rows are one item. Add an id column, or name it (--id)."
+            "rows are one item. Add an id column, or name it.",
+            remedies.AS_ID,
         )
     texts, indices = models.distinct
     spellings: dict[str, str] = {}

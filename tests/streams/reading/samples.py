@@ -49,7 +49,7 @@ def read(text, name="table.csv", **options):
 def refusal(source, **options):
     with pytest.raises(InputError) as caught:
         read_stream(upload(source) if isinstance(source, str) else source, **options)
-    return str(caught.value)
+    return caught.value.message.with_flags
 
 
 def warning(stream, words):

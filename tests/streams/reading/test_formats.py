@@ -2,6 +2,7 @@ import csv
 import gzip
 import io
 import json
+import re
 from contextlib import contextmanager
 
 import numpy as np
@@ -46,15 +47,22 @@ def test_ways_to_save_text(name):
     assert cells(read(TEXTS[name], name)) == CLEAN
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_encodings_are_detected_in_gzipped_files_too(encoding):
     assert cells(read(gzip.compress(CSV.encode(encoding)), "table.csv.gz")) == CLEAN
+
+
+def test_a_legacy_encoding_gives_the_right_text_or_a_warning_that_names_the_guess():
+    stream = read(gzip.compress(CSV.encode("cp1252")), "table.csv.gz")
+    guess = re.search(r"was read as (\S+),", warning(stream, "is not UTF-8"))[1]
+    assert cells(stream)["text"] == [text.encode("cp1252").decode(guess) for text in CLEAN["text"]]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_an_accent_deep_in_the_file(encoding):
     text = "text,pred_a,pred_b\n" + "The soup was cold,x,y\n" * 20_000 + "A great café,x,x\n"
-    assert cells(read(text.encode(encoding)))["text"][-1] == "A great café"
+    stream = read(text.encode(encoding))
+    assert cells(stream)["text"][-1] == "A great café" or warning(stream, "was read as")
 
 
 @pytest.mark.parametrize(

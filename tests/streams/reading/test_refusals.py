@@ -24,7 +24,7 @@ BAD = [
     ("t.csv", f'{HEAD}\n"a\nb",x,y\n2,x\n', "line 4: split at ',', this row has 2 cell"),
     ("t.csv", f"{HEAD}\n1,x,y\n2,x,y,z\n", "line 3: split at ',', this row has 4 cell"),
     ("t.csv", f'{HEAD}\n1,x,y\n2,x,"y\n3,x,y\n', "line 3: a quote is never closed"),
-    ("t.csv", "id,pred_a\n1,x\n", "only one model, 'a'"),
+    ("t.csv", "id,text\n1,x\n", "no model's predictions"),
     ("t.csv", f"{HEAD},Pred_A\n1,x,y,x\n", "'pred_a' and 'Pred_A' would both be"),
     ("t.csv", f"{HEAD}\n1,x,y\n,x,y\n", "line 3, column 'id': this row has no id"),
     ("t.csv", f"{HEAD}\n1,,\n", "no model gives any answer"),

@@ -210,3 +210,8 @@ def test_a_lone_column_of_texts_has_no_separator(header):
     items = read_items(upload(f'{header}\nGood; really\nBad; no\n"So, so"\nWell, well\n'))
     assert items.frame[header].tolist() == ["Good; really", "Bad; no", "So, so", "Well, well"]
     assert read(f"{header}\nid;pred_a;pred_b\n1;x;y\n").models == ["a", "b"]
+
+
+def test_one_model_is_a_stream():
+    stream = read("id,gold,pred_a\n1,x,x\n2,x,y\n")
+    assert (stream.models, cells(stream)["pred_a"]) == (["a"], ["x", "y"])

@@ -7,8 +7,8 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from cams_core.errors import InputError
-from cams_core.streams import limits
+from cams_core.errors import InputError, Message
+from cams_core.streams import limits, remedies
 from cams_core.streams.load.files import File, open_zip, unreadable
 from cams_core.streams.load.formats.header import HEAD_ROWS, find_header, is_standard
 from cams_core.streams.load.options import ReadOptions
@@ -76,7 +76,8 @@ def _choose_sheet(
     if not names:
         raise InputError(
             f"{file.name} has no sheet {quoted(wanted or '')}. "
-            f"Choose one of {listed(book.sheet_names)} (--sheet)."
+            f"Choose one of {listed(book.sheet_names)}.",
+            remedies.SHEET,
         )
     sheets = {name: book.get_sheet_by_name(name) for name in names}
     standard = [
@@ -88,7 +89,10 @@ def _choose_sheet(
     chosen, *others = standard or by_size
     if others := [name for name in others if sheets[name].width > 1]:
         notes.append(
-            f"{file.name}: the sheet {quoted(chosen)} was read, and not {listed(others)}. "
-            "To read another, name it (--sheet)."
+            Message(
+                f"{file.name}: the sheet {quoted(chosen)} was read, and not {listed(others)}. "
+                "To read another, name it.",
+                remedies.SHEET,
+            )
         )
     return chosen, sheets[chosen].to_python(skip_empty_area=False)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import chardet
 
-from cams_core.errors import InputError
-from cams_core.streams import limits
+from cams_core.errors import InputError, Message
+from cams_core.streams import limits, remedies
 from cams_core.streams.load.files import File
 from cams_core.streams.load.options import ReadOptions
 from cams_core.streams.names import listed
@@ -62,7 +62,8 @@ def open_text(file: File, options: ReadOptions) -> Iterator[Text]:
         except UnicodeError:
             raise InputError(
                 f"{file.name}, line {_bad_line(file, encoding)}: this is not {encoding} text. "
-                "Save the file as UTF-8, or give its encoding (--encoding)."
+                "Save the file as UTF-8, or give its encoding.",
+                remedies.ENCODING,
             ) from None
 
 
@@ -73,9 +74,12 @@ def _detect(file: File, options: ReadOptions, notes: list[str]) -> str:
     if not encoding.lower().startswith(("utf", "ascii")):
         words = re.findall(r"\w{0,12}[^\0-\x7f]\w{0,12}", sample.decode(encoding, "ignore"))
         notes.append(
-            f"{file.name} is not UTF-8 and was read as {encoding}, which gives "
-            f"{listed(list(dict.fromkeys(words))[:3])}. If that looks wrong, give its encoding "
-            "(--encoding)."
+            Message(
+                f"{file.name} is not UTF-8 and was read as {encoding}, which gives "
+                f"{listed(list(dict.fromkeys(words))[:3])}. If that looks wrong, give its "
+                "encoding.",
+                remedies.ENCODING,
+            )
         )
     return encoding
 
