@@ -23,7 +23,7 @@ from cams_core import read_stream, simulate
 from cams_core.errors import InputWarning
 from cams_core.selection.estimates.leaderboard import MATTERS, leaderboard
 from cams_core.selection.estimates.loss import covered_rounds, estimate
-from cams_core.selection.estimates.verdict import reach_verdict
+from cams_core.selection.estimates.verdict import Verdict
 from cams_core.selection.evidence import Evidence, PlayedRounds
 from cams_core.selection.router import Router
 from cams_core.selection.simulation import Result
@@ -43,14 +43,8 @@ Row = dict[str, object]
 
 def stopped(evidence: Evidence, labels: int) -> Evidence:
     """As it stood when the query after so many answers came up."""
-    rounds = evidence.feedback[labels].position
-    played_rounds, before = evidence.played_rounds, evidence.played_rounds.drawn < rounds
-    cut = {name: getattr(played_rounds, name)[:rounds] for name in ("prediction", "risk", "chance")}
-    cut |= {
-        name: getattr(played_rounds, name)[before]
-        for name in ("drawn", "skipped", "wrong", "label")
-    }
-    return replace(evidence, played_rounds=PlayedRounds(**cut), feedback=evidence.feedback[:labels])
+    played_rounds = evidence.played_rounds.between(0, evidence.feedback[labels].position)
+    return replace(evidence, played_rounds=played_rounds, feedback=evidence.feedback[:labels])
 
 
 def skipping_hard(stream: Stream, truth: Codes, right: Flags, seed: int) -> Stream:
@@ -102,8 +96,9 @@ def judge_board(board: pd.DataFrame, accuracy: pd.Series) -> Row:
 
 
 def judge_verdict(evidence: Evidence, items: Batch, truth: Codes, accuracy: pd.Series) -> Row:
-    verdict, votes, layout = reach_verdict(evidence), items.votes, evidence.layout
-    board, recall, gains, trim = verdict.board, verdict.recall, verdict.gains, verdict.trim()
+    verdict, votes, layout = Verdict(evidence), items.votes, evidence.layout
+    board, recall = verdict.board.join(verdict.macro_f1), verdict.recall
+    gains, trim = verdict.gains, verdict.trim
     assert gains
     sizes = np.bincount(truth, minlength=len(layout.classes))
     hits = np.array([np.bincount(truth, vote == truth, len(sizes)) for vote in votes.T])
@@ -118,11 +113,12 @@ def judge_verdict(evidence: Evidence, items: Batch, truth: Codes, accuracy: pd.S
     majority = (tied[np.arange(len(truth)), truth] / tied.sum(axis=1)).mean()
     played = (evidence.played_rounds.prediction == truth).mean()
     router, kept = Router.fit(evidence), np.isin(np.arange(votes.shape[1]), trim.keep)
-    fewer = replace(items, votes=np.where(kept, votes, NONE))
+    filled = kept | np.isin(np.arange(len(kept)), list(trim.copies))
+    fewer = replace(items, votes=np.where(filled, votes, NONE))
     whole, trimmed = (
         (each.vote_of(router.choose(each)) == truth).mean() for each in (items, fewer)
     )
-    halfway = reach_verdict(stopped(evidence, BUDGET // 2))
+    halfway = Verdict(stopped(evidence, BUDGET // 2))
     return judge_board(board, accuracy) | {
         "macro-F1": inside(f1[board["model"]], board["f1_low"], board["f1_high"]),
         "recall": inside(true_recall, recall["low"], recall["high"]),

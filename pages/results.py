@@ -1,87 +1,70 @@
-"""Results: what the labels say about the models."""
+"""Results: what the labels say about the models. The verdict is drawn first, then the open tab."""
 
-from functools import partial
-
-import pandas as pd
 import streamlit as st
 
-from cams_core.selection.estimates.verdict import Verdict, reach_verdict
+from cams_core.selection.estimates.verdict import Verdict
+from cams_core.selection.results import findings, words
 from cams_core.selection.router import Router
-from cams_core.server.ui.context import choose_session
+from cams_core.server.ui.context import choose_session, open_page
 from cams_core.server.ui.downloads import downloads
 from cams_core.server.ui.frame import errors_shown
-from cams_core.server.ui.sections import show_blocks
+from cams_core.server.ui.sections import show_blocks, show_finding
+from cams_core.server.ui.text import literal
+from cams_core.session.results import gather_results
 from cams_core.session.session import Session
-from cams_core.workflows.results import findings as report
+from cams_core.workflows.results import report
+from cams_core.workflows.results.more_labels import allow_labels
 
 
 @st.cache_resource(max_entries=4, show_spinner="Weighing the labels…")
 def verdict_of(_session: Session, version: object) -> Verdict:
-    return reach_verdict(_session.evidence())
+    return Verdict(_session.evidence())
 
 
-def ask_costs(verdict: Verdict, key: str) -> dict[str, float]:
-    # A widget forgets when its page is left, so the costs are also kept beside it.
-    kept: dict[str, float] = st.session_state.setdefault(key, {})
-    if f"{key} editor" not in st.session_state:
-        st.session_state[f"{key} start"] = [kept.get(model) for model in verdict.models]
-    start = pd.Series(st.session_state[f"{key} start"], dtype=float)
-    table = st.data_editor(
-        pd.DataFrame({"Model": verdict.models, "Cost": start}),
-        key=f"{key} editor",
-        hide_index=True,
-        disabled=["Model"],
-        column_config={"Cost": st.column_config.NumberColumn(min_value=0.0)},
-        placeholder="",
-    ).dropna()
-    costs = st.session_state[key] = dict(zip(table["Model"], table["Cost"], strict=True))
-    return costs
+def offer_labels() -> None:
+    status, wanted = session.status(), verdict.labels_wanted
+    used = status.labels_used + wanted
+    about = f"Raises the budget to {used:,}, and opens Label." if used > status.budget else None
+    # The key holds the total, so that a click cannot act on a total that was never shown.
+    if st.button(f"Give {words.count(wanted, 'more label')}", f"more {name} {used}", about):
+        with errors_shown():
+            allow_labels(session, used)
+            open_page("label", name)
 
 
-top = st.container(horizontal=True, vertical_alignment="center")
-with top:
-    session = choose_session()
-name, verdict = session.name, verdict_of(session, session.version())
-top.caption(report.basis(verdict))
+def leaderboard_tab() -> None:
+    show_blocks(report.details(findings.which_model(verdict)))
 
-model, routing = report.which_model(verdict), report.worth_routing(verdict)
-cards = model, routing, report.can_stop(verdict), report.how_wrong(verdict)
-for column, answer in zip(st.columns(len(cards), border=True), cards, strict=True):
-    with column:
-        st.caption(answer.question)
-        show_blocks(answer.summary)
 
-models_tab, routing_tab, classes_tab, cost_tab, files_tab = st.tabs(
-    ["Leaderboard", "Choosing per item", "Classes", "Cost", "Downloads"],
-    key="tab",
-    on_change="rerun",
-)
-with models_tab:
-    show_blocks(model.details)
-with routing_tab:
+def routing_tab() -> None:
     dropping = st.container()
-    show_blocks(routing.details)
-    if routing_tab.open:
-        with dropping, st.spinner("Trying the router with fewer models…"):
-            show_blocks(report.what_to_drop(verdict).blocks)
-with classes_tab:
+    show_finding(findings.where_strong(verdict))
+    show_blocks(report.details(findings.worth_routing(verdict)))
+    with dropping, st.spinner("Trying the router with fewer models…"):
+        show_finding(findings.what_to_drop(verdict))
+
+
+def classes_tab() -> None:
     leaders = list(verdict.recall["model"].unique())
-    shown = st.multiselect("Recall of", leaders, leaders[: report.RECALL_MODELS])
-    show_blocks(report.by_class(verdict, shown).blocks)
-with cost_tab:
-    st.markdown("Type or paste each model's cost in any one unit, such as money or milliseconds.")
-    entry, chart = st.columns([1, 2], gap="large")
-    with entry:
-        costs = ask_costs(verdict, f"costs {name} {verdict.models}")
-    with chart, errors_shown():
-        if costs:
-            show_blocks(report.by_cost(verdict, costs).blocks)
-        else:
-            st.info("With costs, this names the cheapest model that is not clearly worse.")
-with files_tab:
+    shown = st.multiselect("Recall of", leaders, leaders[: findings.RECALL_MODELS])
+    show_finding(findings.by_class(verdict, shown))
+
+
+def second_look_tab() -> None:
+    show_finding(findings.second_look(verdict))
+    if len(verdict.slips):
+        st.page_link(
+            "pages/history.py",
+            label="Correct an answer on History",
+            icon=":material/edit:",
+            query_params={"session": name},
+        )
+
+
+def downloads_tab() -> None:
     st.download_button(
         "Report",
-        partial(report.results_report, name, verdict, costs),
+        lambda: report.results_report(gather_results(session)),
         f"{name}-report.html",
         "text/html",
         on_click="ignore",
@@ -98,3 +81,33 @@ with files_tab:
     )
     st.caption("What was learned, for new items: `cams route ROUTER FILE --out FILE`.")
     downloads(session, key="results")
+
+
+top = st.container(horizontal=True, vertical_alignment="center")
+with top:
+    session = choose_session()
+name, verdict = session.name, verdict_of(session, session.version())
+top.caption(findings.basis(verdict))
+
+choice = findings.has_choice(verdict)
+routing = [findings.worth_routing] * choice
+questions = findings.which_model, *routing, findings.can_stop, findings.how_wrong
+for column, answer in zip(st.columns(len(questions), border=True), questions, strict=True):
+    with column:
+        finding = answer(verdict)
+        st.caption(literal(finding.question))
+        show_blocks(report.summary(finding))
+        if answer is findings.can_stop and verdict.labels_wanted:
+            offer_labels()
+
+tabs = {
+    "Leaderboard": leaderboard_tab,
+    **({"Choosing per item": routing_tab} if choice else {}),
+    "Classes": classes_tab,
+    "Second look": second_look_tab,
+    "Downloads": downloads_tab,
+}
+for tab, draw in zip(st.tabs(list(tabs), key="tab", on_change="rerun"), tabs.values(), strict=True):
+    if tab.open:
+        with tab:
+            draw()

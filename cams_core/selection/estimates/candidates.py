@@ -13,7 +13,8 @@ from scipy import sparse
 from scipy.special import logit
 
 from cams_core.selection.estimates.pool import Pool
-from cams_core.strategies.arrays import NONE, Codes, Flags, Floats, softmax
+from cams_core.strategies.copies import originality
+from cams_core.strategies.arrays import NONE, TINY, Codes, Flags, Floats, softmax
 
 OTHER = -2  # the candidate that stands for every class without a vote
 _CROSS_COLUMNS = 768  # crossed features share this many, which bounds the cost of a fit
@@ -36,21 +37,32 @@ class Candidates:
 
 
 def list_candidates(pool: Pool) -> Candidates:
-    votes, count = _expert_votes(pool), len(pool.positions)
+    """Every item's candidates, with their features."""
+    votes = _expert_votes(pool)
     models, experts = pool.items.votes.shape[1], votes.shape[1]
+    ran = np.pad(pool.items.ran, [(0, 0), (0, experts - models)], constant_values=True)
     item, code, voters = _enumerate(votes, pool.classes)
     other = code == OTHER
 
-    novelty = _novelty(voters)
-    agreement = _agreement(voters, item, count, novelty)
-    merit = _TRUST * agreement - _HEDGE * _mistakes(pool, votes)
-    agreed = voters @ softmax(_TRUST * agreement + novelty)
+    def backing(log_weights: Floats) -> Floats:
+        """Each candidate's share of a weighted vote among the experts that ran."""
+        weights = softmax(log_weights)
+        return np.asarray(voters @ weights / np.maximum(ran @ weights, TINY)[item])
+
+    novelty = np.log(originality(votes))  # so that near-copies share one vote
+    # How often each expert sides with a vote that is itself weighted by this agreement.
+    agreement = np.zeros(experts)
+    for _ in range(10):
+        odds = np.exp(8 * backing(_TRUST * agreement + novelty))
+        agreement = odds / np.bincount(item, odds)[item] @ voters / np.maximum(ran.sum(axis=0), 1)
+    merit = _TRUST * agreement - _HEDGE * _mistakes(pool, votes, ran)
+    agreed = backing(_TRUST * agreement + novelty)
     favourite = np.lexsort((-agreed, item))[np.searchsorted(item, item)]
     accord = np.digitize(agreed[favourite], _ACCORD)
     terms: list[Term] = [
-        (voters[:, :models] @ softmax(novelty[:models]), 2.0, 1.2),
+        (backing(np.where(np.arange(experts) < models, novelty, -np.inf)), 2.0, 1.2),
         (agreed, 1.5, 1.2),
-        (voters @ softmax(merit + novelty), 2.0, 1.2),
+        (backing(merit + novelty), 2.0, 1.2),
         (voters @ (agreement - agreement.mean()) / (agreement.std() + 0.01) / experts, 0, 1.0),
         (other, 0, 0.8),
         *((other & (accord == level), 0, 0.6) for level in range(len(_ACCORD) + 1)),
@@ -73,7 +85,7 @@ def list_candidates(pool: Pool) -> Candidates:
         (by_expert * 1.2, code),
         (by_expert * 0.8, accord),
     ]
-    for group, spread in _places(pool):
+    for group, spread in _groups(pool):
         crosses += [(by_expert * spread, group[item]), (by_class * (0.4 * spread), group[item])]
     blocks = [sparse.csr_array(dense * spreads), each, _cross(crosses)]
     features = sparse.hstack(blocks, format="csr", dtype=np.float32)
@@ -99,7 +111,7 @@ def _play_terms(pool: Pool, item: Codes, code: Codes) -> list[Term]:
     return [(followed, 0.4, 1.3), (followed * (sureness - 1), 0.4, 0.7)]
 
 
-def _places(pool: Pool) -> Iterator[tuple[Codes, float]]:
+def _groups(pool: Pool) -> Iterator[tuple[Codes, float]]:
     """Ways to group the items, each with how much an expert's weight may differ between groups."""
     for grouping in pool.groupings:
         yield grouping.group, 1.4 / len(pool.groupings) ** 0.5
@@ -121,7 +133,7 @@ def _enumerate(votes: Codes, classes: int) -> tuple[Codes, Codes, sparse.csr_arr
     """Each candidate's item and class, and which experts voted for it."""
     row, expert = np.nonzero(votes != NONE)
     voted, candidate = np.unique(row * (classes + 1) + votes[row, expert], return_inverse=True)
-    room = np.bincount(voted // (classes + 1), minlength=len(votes)) < max(classes, 1)
+    room = np.bincount(voted // (classes + 1), minlength=len(votes)) < classes
     keys = np.union1d(voted, np.flatnonzero(room) * (classes + 1) + classes)
     item, code = np.divmod(keys, classes + 1)
     cells = np.searchsorted(keys, voted)[candidate], expert
@@ -129,28 +141,14 @@ def _enumerate(votes: Codes, classes: int) -> tuple[Codes, Codes, sparse.csr_arr
     return item, np.where(code == classes, OTHER, code), voters
 
 
-def _novelty(voters: sparse.csr_array) -> Floats:
-    """Per expert, minus the log of how many are nearly its copy, so that they share one voice."""
-    dense = voters.astype(np.float32).toarray()
-    shared = (dense.T @ dense).astype(float)
-    differ = np.diag(shared)[:, None] + np.diag(shared) - 2 * shared
-    return np.asarray(-np.log(np.exp(-differ / (0.2 * differ.mean() + 1e-9)).sum(axis=1)))
-
-
-def _agreement(voters: sparse.csr_array, item: Codes, count: int, novelty: Floats) -> Floats:
-    """How often each expert sides with a vote that is itself weighted by this agreement."""
-    agreement = np.zeros(voters.shape[1])
-    for _ in range(10):
-        odds = np.exp(8 * (voters @ softmax(_TRUST * agreement + novelty)))
-        agreement = odds / np.bincount(item, odds)[item] @ voters / count
-    return agreement
-
-
-def _mistakes(pool: Pool, votes: Codes) -> Floats:
-    known, denied = pool.label != NONE, pool.ruled_out != NONE
-    mistakes = (votes[known] != pool.label[known, None]).sum(axis=0)
-    refused = (votes[denied] == pool.ruled_out[denied, None]) | (votes[denied] == NONE)
-    return np.asarray(mistakes + refused.sum(axis=0) * 0.5)
+def _mistakes(pool: Pool, votes: Codes, ran: Flags) -> Floats:
+    """Per expert, on the answered items. Where it did not run, it errs as often as the others."""
+    rows = (pool.label != NONE) | (pool.ruled_out != NONE)
+    votes, ran, label = votes[rows], ran[rows], pool.label[rows, None]
+    refused = (votes == pool.ruled_out[rows, None]) | (votes == NONE)
+    wrong = np.where(label != NONE, votes != label, 0.5 * refused) * ran
+    usual = wrong.sum(axis=1) / np.maximum(ran.sum(axis=1), 1)
+    return np.asarray(wrong.sum(axis=0) + usual @ ~ran)
 
 
 def _cross(crosses: list[Cross]) -> sparse.csr_array:

@@ -5,43 +5,39 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cams_core.selection.estimates.interval import summarise, widen
-from cams_core.selection.estimates.label_samples import LabelSamples
+from cams_core.selection.estimates.interval import Interval, centre, widen
+from cams_core.selection.estimates.label_samples import LabelSamples, alike_columns
+from cams_core.selection.estimates.pool import Pool
 from cams_core.strategies.arrays import Codes, Floats
+from cams_core.strategies.objective import MACRO_F1, ClassCounts, Objective
 
 
 @dataclass(frozen=True)
 class ClassScores:
+    """How the models fare on each class."""
+
     shares: Floats  # per class: its estimated share of the items
-    macro_f1: pd.DataFrame  # a row per model code: value, low, high
+    macro_f1: pd.DataFrame  # a row per model code: f1, f1_low, f1_high
     recall: Floats  # draws × chosen models × classes; NaN where a draw lacks the class
 
 
-def score_classes(
-    label_samples: LabelSamples, votes: Codes, classes: int, chosen: Codes
-) -> ClassScores:
+def score_classes(pool: Pool, label_samples: LabelSamples, chosen: Codes) -> ClassScores:
     """Macro-F1 is the mean over the classes that occur. Recall is kept for the `chosen` models."""
-    draws, models = len(label_samples.labels), votes.shape[1]
-    votes = np.ascontiguousarray(votes.T)
-    cells = (votes + 1 + np.arange(models)[:, None] * (classes + 1)).ravel()
-
-    def per_class(weights: Floats) -> Floats:
-        totals = np.bincount(cells, weights.ravel(), models * (classes + 1))
-        return totals.astype(float, copy=False).reshape(models, classes + 1)[:, 1:]
-
-    macro_f1, shares = np.empty((draws, models)), np.empty((draws, classes))
-    recall = np.full((draws, len(chosen), classes), np.nan, np.float32)
-    for draw, (labels, weights) in enumerate(
-        zip(label_samples.labels, label_samples.weights, strict=True)
-    ):
-        if draw == 0 or label_samples.sampled:
-            said = per_class(np.tile(weights, models))
-        shares[draw] = true = np.bincount(labels, weights, classes)
-        occurs = true > 0
-        hits = per_class((votes == labels) * weights)[:, occurs]
-        macro_f1[draw] = (2 * hits / (said[:, occurs] + true[occurs])).mean(axis=1)
-        recall[draw][:, occurs] = hits[chosen] / true[occurs]
-    table = pd.DataFrame(
-        dict(zip(("value", "low", "high"), summarise(widen(macro_f1)), strict=True))
-    )
-    return ClassScores(shares.mean(axis=0), table, widen(recall))
+    votes, ran, draws = pool.items.votes, pool.items.ran, len(label_samples.labels)
+    macro_f1 = np.full((draws, votes.shape[1]), np.nan)
+    recall = np.full((draws, len(chosen), pool.classes), np.nan, np.float32)
+    for models in alike_columns(ran):
+        rows = ran[:, models[0]]
+        if not rows.any():
+            continue
+        there, places = label_samples.among(rows), np.flatnonzero(np.isin(chosen, models))
+        own, columns = votes[rows][:, models], np.searchsorted(models, chosen[places])
+        for part in np.array_split(np.arange(draws), 10):  # all at once takes too much memory
+            counts = ClassCounts.of(own, there.labels[part], there.weights[part])
+            macro_f1[np.ix_(part, models)] = Objective(MACRO_F1).from_counts(counts)
+            found = counts.hits[:, columns] / np.where(counts.true > 0, counts.true, np.nan)
+            recall[np.ix_(part, places, np.arange(found.shape[2]))] = found
+    pairs = zip(label_samples.labels, label_samples.weights, strict=True)
+    shares = np.array([np.bincount(labels, weights, pool.classes) for labels, weights in pairs])
+    table = pd.DataFrame(map(Interval.of, widen(macro_f1).T), columns=["f1", "f1_low", "f1_high"])
+    return ClassScores(centre(shares), table, widen(recall))

@@ -1,4 +1,4 @@
-"""A figure with its 95% interval, from its values on the plausible truths."""
+"""A figure with its 95% interval, from its value on each posterior sample of the labels."""
 
 from typing import NamedTuple
 
@@ -7,11 +7,13 @@ import numpy as np
 from cams_core.strategies.arrays import Floats
 
 TAIL = 0.025
-# No model of the truth is exact. On real streams, figures stray this much further than it expects.
+# No model of the labels is exact. On real streams, figures stray this much further than it expects.
 _MISFIT = 1.25
 
 
 class Interval(NamedTuple):
+    """An estimate, and the ends of its 95% interval."""
+
     value: float
     low: float
     high: float
@@ -23,14 +25,24 @@ class Interval(NamedTuple):
         return cls(*map(float, summarise(draws))) if len(draws) else cls(np.nan, np.nan, np.nan)
 
 
+def centre(draws: Floats) -> Floats:
+    """The point estimate, along the first axis.
+
+    It is the mean of the first half, because the second half reads skips as mistakes. That way
+    skips widen an interval without moving the estimate.
+    """
+    half = draws[: (len(draws) + 1) // 2]
+    return np.asarray(np.nansum(half, axis=0) / np.maximum((~np.isnan(half)).sum(axis=0), 1))
+
+
 def widen(shares: Floats) -> Floats:
-    """Spreads the draws, along the first axis, around their mean. What is certain stays so."""
-    mean = np.nansum(shares, axis=0) / np.maximum((~np.isnan(shares)).sum(axis=0), 1)
-    return np.asarray(np.clip(mean + _MISFIT * (shares - mean), 0, 1))
+    """Spread the draws, along the first axis, around their centre. What is certain stays so."""
+    middle = centre(shares)
+    return np.asarray(np.clip(middle + _MISFIT * (shares - middle), 0, 1))
 
 
 def summarise(draws: Floats) -> tuple[Floats, Floats, Floats]:
-    """The mean and the interval, along the first axis."""
-    mean = draws.mean(axis=0)
+    """The point estimate and the interval, along the first axis."""
+    middle = centre(draws)
     low, high = np.quantile(draws, [TAIL, 1 - TAIL], axis=0)
-    return mean, np.minimum(low, mean), np.maximum(high, mean)
+    return middle, np.minimum(low, middle), np.maximum(high, middle)

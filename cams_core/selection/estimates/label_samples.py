@@ -1,7 +1,7 @@
-"""Plausible truths: whole sets of labels for the pool, each drawn in the light of the answers.
+"""Posterior samples of every item's label, given the answers so far.
 
-Any figure can be worked out on each of them as if it were the truth. Its spread over them is the
-doubt about it. The model is a Bayesian softmax over candidates, in Laplace's approximation.
+Any figure can be worked out on each sample as if it were the truth, and its spread over the samples
+is its uncertainty. The model is a Bayesian softmax over candidates, in Laplace's approximation.
 """
 
 from dataclasses import dataclass
@@ -14,6 +14,7 @@ from cams_core.selection.estimates.interval import widen
 from cams_core.selection.estimates.pool import Pool
 from cams_core.strategies.arrays import NONE, Codes, Flags, Floats
 from cams_core.strategies.arrays import draw as draw_column
+from cams_core.strategies.objective import Objective
 
 DRAWS = 400
 _CENTRING_DRAWS = 48
@@ -21,37 +22,82 @@ _CELLS = 2**20  # scored at once
 
 
 @dataclass(frozen=True)
+class Fit:
+    """The fitted model of the labels."""
+
+    candidates: Candidates
+    allowed: Flags  # per candidate: the answers leave it open
+    weights: Floats  # features × draws, from the posterior
+
+    def left_out_chances(self) -> Floats:
+        """Each answered item's candidates' chances, as if its own answer were unknown; else 0."""
+        candidates = self.candidates
+        chances = np.zeros(len(candidates.item))
+        rows = np.flatnonzero(np.bincount(candidates.item, ~self.allowed)[candidates.item])
+        if not len(rows):
+            return chances
+        _, starts, item = np.unique(candidates.item[rows], return_index=True, return_inverse=True)
+        score = candidates.features[rows] @ self.weights + candidates.offset[rows, None]
+        odds = np.exp(np.maximum(score - np.maximum.reduceat(score, starts)[item], -30))
+        # Weighing each draw by one over the answer's chance takes that answer out again.
+        kept = (odds / np.add.reduceat(odds * self.allowed[rows, None], starts)[item]).sum(axis=1)
+        chances[rows] = kept / np.add.reduceat(kept, starts)[item]
+        return chances
+
+
+@dataclass(frozen=True)
 class LabelSamples:
-    """draws × items."""
+    """Arrays are draws × items. If there are skips, the second half reads them as mistakes."""
 
     labels: Codes
     weights: Floats  # rows sum to 1
     sampled: bool  # the pool is only a sample of the stream, so the weights vary from draw to draw
+    fit: Fit | None = None
 
     def accuracy(self, votes: Codes) -> Floats:
         """draws × columns, for items × columns of votes."""
-        votes = np.ascontiguousarray(votes.T, np.int16)
-        pairs = zip(self.labels, self.weights, strict=True)
-        return widen(np.array([(votes == labels) @ weights for labels, weights in pairs], float))
+        return self.score(Objective(), votes)
+
+    def score(self, objective: Objective, votes: Codes, ran: Flags | None = None) -> Floats:
+        """draws × columns. With `ran`, each is judged where it ran, and is NaN if nowhere."""
+        if ran is None or ran.all():
+            # Single precision would tell equal models apart.
+            return widen(objective.score(votes, self.labels, self.weights.astype(float)))
+        scores = np.full((len(self.labels), votes.shape[1]), np.nan)
+        for columns in alike_columns(ran):
+            if (rows := ran[:, columns[0]]).any():
+                scores[:, columns] = self.among(rows).score(objective, votes[rows][:, columns])
+        return scores
 
     def among(self, rows: Flags) -> "LabelSamples":
-        weights = self.weights[:, rows]
-        return LabelSamples(
-            self.labels[:, rows], weights / weights.sum(axis=1, keepdims=True), self.sampled
-        )
+        """The samples of these items alone."""
+        if rows.all():
+            return self
+        labels, weights = (each.compress(rows, axis=1) for each in (self.labels, self.weights))
+        return LabelSamples(labels, weights / weights.sum(axis=1, keepdims=True), self.sampled)
+
+
+def alike_columns(table: Codes | Flags) -> list[list[int]]:
+    """The columns' indices, grouped by equal content."""
+    groups: dict[bytes, list[int]] = {}
+    for index, column in enumerate(table.T):
+        groups.setdefault(column.tobytes(), []).append(index)
+    return list(groups.values())
 
 
 def draw_label_samples(pool: Pool) -> LabelSamples:
+    """The same pool always gives the same samples."""
     random = np.random.default_rng(0)
     candidates = list_candidates(pool)
     # A skip may say nothing, or may mean that the prediction was wrong: half the draws for each.
     readings = [pool.ruled_out]
     if pool.skipped.any():
         readings.append(np.where(pool.skipped, pool.prediction, pool.ruled_out))
-    halves = []
+    fits, halves = [], []
     for ruled_out in readings:
         allowed = _allowed(candidates, pool.label, ruled_out)
         weights = _draw_weights(candidates, allowed, DRAWS // len(readings), random)
+        fits.append(Fit(candidates, allowed, weights))
         halves.append(_draw_labels(candidates, allowed, weights, random))
     labels = np.concatenate(halves)
     known = pool.label != NONE
@@ -60,7 +106,7 @@ def draw_label_samples(pool: Pool) -> LabelSamples:
     shares = np.broadcast_to(pool.weight.astype(np.float32), labels.shape)
     if sampled := bool(pool.weight.max() > 1):
         shares = 1 + (shares - 1) * random.standard_exponential(labels.shape, np.float32)
-    return LabelSamples(labels, shares / shares.sum(axis=1, keepdims=True), sampled)
+    return LabelSamples(labels, shares / shares.sum(axis=1, keepdims=True), sampled, fits[0])
 
 
 def _allowed(candidates: Candidates, label: Codes, ruled_out: Codes) -> Flags:

@@ -43,6 +43,7 @@ class Curve:
 
 
 def estimate(played_rounds: PlayedRounds) -> Estimate:
+    """The loss of these rounds."""
     rounds = len(played_rounds.prediction)
     curve = estimate_curve(played_rounds, np.array([rounds]))
     covered = int(curve.covered[0])
@@ -55,8 +56,8 @@ def estimate(played_rounds: PlayedRounds) -> Estimate:
 def estimate_curve(played_rounds: PlayedRounds, stops: Codes) -> Curve:
     """The estimate for the first `stop` rounds, for each stop, in the light of all the labels.
 
-    A person may skip just the items that were predicted wrongly. So a skip counts as a mistake,
-    except at the low end of the interval, where it counts as none.
+    A skipped round counts by its predicted risk. But a person may skip just the items that were
+    predicted wrongly, so the interval runs from none of the skips being a mistake to all of them.
     """
     stops = np.asarray(stops)
     blank = played_rounds.prediction == NONE
@@ -78,17 +79,35 @@ def estimate_curve(played_rounds: PlayedRounds, stops: Codes) -> Curve:
     covered = rest + lost + so_far(drawn)
     least = (lost + so_far(drawn[wrong])).astype(float)
     most = least + so_far(drawn[skipped])
-    if skipped.all() or not len(undrawn):
-        return Curve(most + rest * (1.0 if len(drawn) else 0.5), least, most + rest, covered)
+    if skipped.all():
+        mistakes, low, high = (least + most + rest) / 2, least, most + rest
+    else:
+        scored = undrawn[_spread_evenly(len(undrawn))]
+        features, offset = _features(played_rounds, np.concatenate([drawn, scored]))
+        upto = np.maximum(np.searchsorted(scored, stops), 1)
 
-    scored = undrawn[_spread_evenly(len(undrawn))]
-    features, offset = _features(played_rounds, np.concatenate([drawn, scored]))
-    upto = np.maximum(np.searchsorted(scored, stops), 1)
-    share, low, high = _share_wrong(features, offset, wrong | skipped, upto, rest)
-    if skipped.any():
-        low = np.minimum(low, _share_wrong(features, offset, wrong, upto, rest)[1])
-    low, high = np.floor(rest * low), np.ceil(rest * high)  # mistakes are whole
-    return Curve(most + rest * share, least + low, most + high, covered)
+        def reading(rows: Codes, outcomes: Flags) -> tuple[Floats, tuple[Floats, Floats, Floats]]:
+            """The risk of each drawn round, and the share wrong of the undrawn ones."""
+            weights, covariance = _fit(features[rows], offset[rows], outcomes[rows])
+            risk = expit(features @ weights + offset)
+            others = features[len(drawn) :], risk[len(drawn) :]
+            return risk[: len(drawn)], _share_wrong(*others, covariance, upto, rest)
+
+        risk, (share, low, high) = reading(np.flatnonzero(~skipped), wrong)
+        if skipped.any():
+            every = np.arange(len(drawn))
+            low = np.minimum(low, reading(every, wrong)[1][1])
+            high = np.maximum(high, reading(every, wrong | skipped)[1][2])
+        in_skips = np.append(0, risk[skipped].cumsum())[so_far(drawn[skipped])]
+        mistakes = least + in_skips + rest * share
+        low, high = least + np.floor(rest * low), most + np.ceil(rest * high)  # mistakes are whole
+
+    checked, failed = played_rounds.checked, played_rounds.checked_wrong
+    unknown[drawn[skipped]] = True
+    fewest = least + so_far(checked[unknown[checked] & failed])
+    utmost = most + rest - so_far(checked[unknown[checked] & ~failed])
+    mistakes, low, high = (np.clip(each, fewest, utmost) for each in (mistakes, low, high))
+    return Curve(mistakes, low, high, covered)
 
 
 def covered_rounds(played_rounds: PlayedRounds) -> Flags:
@@ -97,7 +116,7 @@ def covered_rounds(played_rounds: PlayedRounds) -> Flags:
     covered[played_rounds.drawn] = True
     blank = played_rounds.prediction == NONE
     if blank.any():
-        # Once asking is over, counting the sure losses alone would blacken the figure.
+        # Once asking is over, counting the sure losses alone would overstate the loss.
         end = len(covered) - int(covered[::-1].argmax()) if covered.any() else 0
         end += len(blank) if blank[end:].all() else int(blank[end:].argmin())
         covered[:end] |= blank[:end]
@@ -130,15 +149,14 @@ def _hats(values: Floats, knots: Floats) -> Floats:
 
 
 def _share_wrong(
-    features: Floats, offset: Floats, wrong: Flags, upto: Codes, rest: Codes
+    features: Floats, risk: Floats, covariance: Floats, upto: Codes, rest: Codes
 ) -> tuple[Floats, Floats, Floats]:
-    """Per stop, the mean and the interval. The first rows of `features` are the drawn rounds."""
-    labels = len(wrong)
-    weights, covariance = _fit(features[:labels], offset[:labels], wrong)
-    risk = expit(features[labels:] @ weights + offset[labels:])
+    """Per stop, the mean and the interval of the share wrong among the first `upto` rows."""
+    if not len(risk):
+        return np.zeros(len(upto)), np.zeros(len(upto)), np.zeros(len(upto))
     noise = risk * (1 - risk)
     mean = risk.cumsum()[upto - 1] / upto
-    slope = (features[labels:] * noise[:, None]).cumsum(axis=0)[upto - 1] / upto[:, None]
+    slope = (features * noise[:, None]).cumsum(axis=0)[upto - 1] / upto[:, None]
     variance = (slope @ covariance * slope).sum(axis=1)
     variance += noise.cumsum()[upto - 1] / upto / np.maximum(rest, 1)
     # A beta with those moments is skewed the right way near 0 and 1.

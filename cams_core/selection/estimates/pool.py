@@ -10,6 +10,7 @@ from cams_core.selection.engine import sample_positions
 from cams_core.selection.evidence import Evidence
 from cams_core.strategies.arrays import NONE, Codes, Flags, Floats
 from cams_core.strategies.batch import Batch
+from cams_core.strategies.plus.sample_summary import drift_of
 
 _MOST_VOTES = 1_000_000  # in the sample, which thins it for hundreds of models
 _MOST_CONTEXTS = 8
@@ -40,19 +41,23 @@ class Pool:
     risk: Floats
     groupings: tuple[Grouping, ...]
     drift: float  # 0 to 1: how clearly the votes change along the stream
-    classes: int
+    classes: int  # at least 2: if only one class has a name, the other stands for all the rest
+    answers: int  # that the estimates learn from
     horizon: int
     all_played: bool
 
 
 def gather_pool(evidence: Evidence) -> Pool:
+    """Late truth is left out, unless every item has an answer and so none was singled out."""
     played_rounds, layout = evidence.played_rounds, evidence.layout
-    answers = {answer.position: answer for answer in evidence.feedback}
+    late = evidence.late if len(evidence.feedback) < evidence.items else ()
+    answers = {each.position: each for each in evidence.feedback if each.position not in late}
     answered = np.fromiter(answers, np.intp, len(answers))
     skips = np.setdiff1d(played_rounds.drawn[played_rounds.skipped], answered)
     seen = np.union1d(answered, skips)
-    sampled = np.setdiff1d(sample_positions(evidence.items), seen)
-    sampled = sampled[:: 1 + len(sampled) * len(layout.experts) // _MOST_VOTES]
+    regular = sample_positions(evidence.items)
+    regular = regular[:: 1 + len(regular) * len(layout.experts) // _MOST_VOTES]
+    sampled = np.setdiff1d(regular, seen)
     positions = np.union1d(sampled, seen)
     table = evidence.rows_at(positions)
     items = layout.to_batch(table)
@@ -86,8 +91,9 @@ def gather_pool(evidence: Evidence) -> Pool:
         foreseen=foreseen,
         risk=risk,
         groupings=telling,
-        drift=_drift(items.votes),
-        classes=len(layout.classes),
+        drift=drift_of(items[np.isin(positions, regular)]),
+        classes=max(len(layout.classes), 2),
+        answers=len(answers),
         horizon=evidence.items,
         all_played=len(played_rounds.prediction) >= evidence.items,
     )
@@ -98,14 +104,6 @@ def count_voters(votes: Codes) -> Codes:
     cells = votes + np.arange(len(votes))[:, None] * 2**16
     _, kind, voters = np.unique(cells, return_inverse=True, return_counts=True)
     return np.asarray(voters[kind] * (votes != NONE))
-
-
-def _drift(votes: Codes) -> float:
-    """From how far the support for a model's vote carries over from one item to the next."""
-    support = count_voters(votes) / votes.shape[1]
-    support -= support.mean(axis=0)
-    carried = (support[1:] * support[:-1]).sum() / ((support**2).sum() + 1e-9)
-    return float(np.clip(15 * (carried - 3 / np.sqrt(len(votes))), 0, 1))
 
 
 def _by_value(column: str, cells: pa.ChunkedArray) -> Grouping:

@@ -1,8 +1,7 @@
-"""Everything that the Results page and the report say."""
+"""Every figure that the results give. Each is worked out when it is first asked for."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -11,102 +10,122 @@ from cams_core.errors import CamsError
 from cams_core.selection.estimates import routing
 from cams_core.selection.estimates.classes import ClassScores, score_classes
 from cams_core.selection.estimates.interval import Interval
-from cams_core.selection.estimates.label_samples import LabelSamples, draw_label_samples
+from cams_core.selection.estimates.label_samples import draw_label_samples
 from cams_core.selection.estimates.leaderboard import (
     FEWEST_LABELS,
-    Outlook,
     behind_leader,
     look_ahead,
     rank,
+    score_models,
 )
-from cams_core.selection.estimates.loss import Estimate, estimate
-from cams_core.selection.estimates.pool import Pool, gather_pool
+from cams_core.selection.estimates.loss import estimate
+from cams_core.selection.estimates.pool import gather_pool
+from cams_core.selection.estimates.slips import likely_slips
 from cams_core.selection.estimates.strengths import Strength, strengths
 from cams_core.selection.evidence import Evidence
 from cams_core.selection.router import Router
-from cams_core.strategies.arrays import NONE, Codes
+from cams_core.strategies.arrays import NONE
 
 _RECALL_MODELS = 20
 _RECALL_CLASSES = 200
 
 
-@dataclass(frozen=True)
 class Verdict:
-    models: tuple[str, ...]
-    items: int
-    rounds: int
-    labels: int
-    early: bool  # too few labels to advise anything
-    skipped: int
-    loss: Estimate
-    # Best first: the leaderboard's columns, those of `behind_leader`, and f1, f1_low and f1_high.
-    board: pd.DataFrame
-    recall: pd.DataFrame  # class, share, labels, model, recall, low, high; commonest class first
-    outlook: Outlook
-    gains: routing.Gains | None  # None before the first round
-    strengths: list[Strength]
-    trim: Callable[[], routing.Trim]  # slow with many labels, as it fits the router
+    """What a run's labels say about its models."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        if not evidence.items:
+            raise CamsError("This session has no items yet. Add some, then label a few.")
+        self._evidence, self._pool = evidence, gather_pool(evidence)
+        self._samples = draw_label_samples(self._pool)
+        scores = score_models(evidence, self._pool, self._samples)
+        self._order = scores.order
+        self.models, self.objective = evidence.layout.models, evidence.setup.objective
+        self.items, self.rounds = evidence.items, len(evidence.played_rounds.prediction)
+        self.labels = self._pool.answers
+        self.late = len(evidence.feedback) - self.labels  # late truth, which only sets bounds
+        self.known = sum(answer.model == NONE for answer in evidence.feedback) - self.late
+        self.skipped = int(self._pool.skipped.sum())
+        self.early = self.labels < min(FEWEST_LABELS, self.items)  # too few to advise anything
+        self.silent = not self._pool.items.answered.any()  # no model gave any answer
+        self.uneven = not self._pool.items.ran.all()  # the models ran on different items
+        self.loss = estimate(evidence.played_rounds)
+        # Best first: the leaderboard's columns, and those of `behind_leader`.
+        self.board = rank(self.models, scores).join(behind_leader(scores)).reset_index(drop=True)
+        unlabeled = max(self.items - len(evidence.feedback), 0)
+        self.outlook = look_ahead(scores.standing[:, scores.eligible], self.labels, unlabeled)
 
     @property
     def best(self) -> str:
+        """The leader's name."""
         return str(self.board["model"].iloc[0])
 
+    @property
+    def score_columns(self) -> list[str]:
+        """The board's columns for the objective: its value and the ends of its interval."""
+        if self.objective.is_accuracy:
+            return ["accuracy", "low", "high"]
+        return ["score", "score_low", "score_high"]
 
-def reach_verdict(evidence: Evidence) -> Verdict:
-    if not evidence.items:
-        raise CamsError("This session has no items yet. Add some, then label a few.")
-    layout, pool = evidence.layout, gather_pool(evidence)
-    label_samples, votes = draw_label_samples(pool), pool.items.votes
-    accuracy = label_samples.accuracy(votes)
-    board = rank(layout.models, accuracy)
-    ranking = board.index.to_numpy()
-    chosen = ranking[:_RECALL_MODELS]
-    scores = score_classes(label_samples, votes, pool.classes, chosen)
-    f1 = scores.macro_f1.set_axis(["f1", "f1_low", "f1_high"], axis=1)
-    labels = len(evidence.feedback)
-    return Verdict(
-        models=layout.models,
-        items=evidence.items,
-        rounds=len(evidence.played_rounds.prediction),
-        labels=labels,
-        early=labels < min(FEWEST_LABELS, evidence.items),
-        skipped=int(pool.skipped.sum()),
-        loss=estimate(evidence.played_rounds),
-        board=board.join([behind_leader(accuracy), f1]).reset_index(drop=True),
-        recall=_recall_table(evidence, pool, scores, chosen),
-        outlook=look_ahead(accuracy, labels, max(evidence.items - labels, 0)),
-        gains=_gains(evidence, pool, label_samples, int(ranking[0])),
-        strengths=strengths(pool, label_samples, scores, layout.classes, chosen),
-        trim=cache(lambda: routing.trim(pool, label_samples, Router.fit(evidence).choose, ranking)),
-    )
+    @property
+    def labels_wanted(self) -> int:
+        """How many more labels the choice of a model calls for."""
+        if self.silent or self.outlook.settled:
+            return 0
+        lacking = FEWEST_LABELS - self.labels
+        return min(lacking, self.outlook.more) if self.early else self.outlook.more
 
+    @cached_property
+    def gains(self) -> routing.Gains | None:
+        """Of the played rounds over the leader and a vote. None if the leader ran on none."""
+        evidence, pool, samples = self._evidence, self._pool, self._samples
+        if not self.rounds:
+            return None
+        if self.rounds < self.items:
+            feedback = [answer for answer in evidence.feedback if answer.position < self.rounds]
+            pool = gather_pool(replace(evidence, items=self.rounds, feedback=feedback))
+            samples = draw_label_samples(pool)
+        return routing.gains(pool, samples, self.objective, int(self._order[0]))
 
-def _gains(
-    evidence: Evidence, pool: Pool, label_samples: LabelSamples, best: int
-) -> routing.Gains | None:
-    rounds = len(evidence.played_rounds.prediction)
-    if not rounds:
-        return None
-    if rounds < evidence.items:
-        feedback = [answer for answer in evidence.feedback if answer.position < rounds]
-        pool = gather_pool(replace(evidence, items=rounds, feedback=feedback))
-        label_samples = draw_label_samples(pool)
-    return routing.gains(pool, label_samples, best)
+    @cached_property
+    def trim(self) -> routing.Trim:
+        """The models that the router needs. Slow with many labels, as it fits the router."""
+        choose, in_use = Router.fit(self._evidence).choose, self._order[self.board["in_use"]]
+        return routing.trim(self._pool, self._samples, self.objective, choose, in_use)
 
+    @cached_property
+    def macro_f1(self) -> pd.DataFrame:
+        """In the board's order: f1, f1_low, f1_high."""
+        return self._class_scores.macro_f1.iloc[self._order].reset_index(drop=True)
 
-def _recall_table(
-    evidence: Evidence, pool: Pool, scores: ClassScores, chosen: Codes
-) -> pd.DataFrame:
-    layout, shares = evidence.layout, scores.shares
-    labels = np.bincount(pool.label[pool.label != NONE], minlength=pool.classes)
-    commonest = np.argsort(-shares, kind="stable")[:_RECALL_CLASSES]
-    rows = [
-        (
-            *(layout.classes[code], shares[code], labels[code], layout.models[model]),
-            *Interval.of(scores.recall[:, place, code]),
-        )
-        for code in commonest[shares[commonest] > 0]
-        for place, model in enumerate(chosen)
-    ]
-    columns = ["class", "share", "labels", "model", "recall", "low", "high"]
-    return pd.DataFrame(rows, columns=columns)
+    @cached_property
+    def recall(self) -> pd.DataFrame:
+        """Commonest class first: class, share, labels, model, recall, low, high."""
+        scores, label, classes = self._class_scores, self._pool.label, self._evidence.layout.classes
+        labels = np.bincount(label[label != NONE], minlength=len(classes))
+        commonest = np.argsort(-scores.shares[: len(classes)], kind="stable")[:_RECALL_CLASSES]
+        rows = [
+            (
+                *(classes[code], scores.shares[code], labels[code], self.models[model]),
+                *Interval.of(scores.recall[:, place, code]),
+            )
+            for code in commonest[scores.shares[commonest] > 0]
+            for place, model in enumerate(self._order[:_RECALL_MODELS])
+        ]
+        columns = ["class", "share", "labels", "model", "recall", "low", "high"]
+        return pd.DataFrame(rows, columns=columns)
+
+    @cached_property
+    def strengths(self) -> list[Strength]:
+        """The strongest model in each group of items, with the most to gain first."""
+        classes, in_use = self._evidence.layout.classes, self._order[self.board["in_use"]]
+        return strengths(self._pool, self._samples, self._class_scores, classes, in_use)
+
+    @cached_property
+    def slips(self) -> pd.DataFrame:
+        """The answers that deserve a second look. See `likely_slips`."""
+        return likely_slips(self._evidence, self._pool, self._samples)
+
+    @cached_property
+    def _class_scores(self) -> ClassScores:
+        return score_classes(self._pool, self._samples, self._order[:_RECALL_MODELS])

@@ -42,6 +42,7 @@ class Section:
 
 
 def render_page(title: str, sections: Sequence[Section], subtitle: str = "") -> str:
+    """The whole HTML file, with Plotly inside it if there is a chart."""
     charted = [block for each in sections for block in each.blocks if isinstance(block, Figure)]
     for figure in charted:
         figure.layout.template = "plotly_white"  # Streamlit's own has colours only in the app

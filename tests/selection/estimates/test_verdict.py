@@ -1,18 +1,21 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
 from cams_core import CamsError, InputError, read_stream, simulate
 from cams_core.selection.estimates.leaderboard import cheapest, leaderboard, look_ahead
-from cams_core.selection.estimates.verdict import reach_verdict
-from cams_core.workflows.results.findings import results_report
+from cams_core.selection.estimates.verdict import Verdict
+from cams_core.selection.results import findings
+from cams_core.session.results import gather_results
 from tests.made_streams import answer, make_frame, make_stream, truth_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::cams_core.InputWarning")
 
 
 def verdict_on(frame, budget=60, strategy="cams-plus", seed=0):
-    return reach_verdict(simulate(read_stream(frame), strategy, budget, seed).evidence())
+    return Verdict(simulate(read_stream(frame), strategy, budget, seed).evidence())
 
 
 def accuracies(frame):
@@ -73,10 +76,10 @@ def test_with_every_label_known_the_figures_are_exact(store):
     )
     stream = read_stream(frame)
     session = store.create("known", stream, known_labels=truth_of(stream))
-    verdict = reach_verdict(session.evidence())
+    verdict = Verdict(session.evidence())
     for column in "accuracy", "low", "high":
         assert verdict.board[column].tolist() == pytest.approx([4 / 6, 3 / 6])
-    assert verdict.board["f1"].tolist() == pytest.approx([(6 / 7 + 2 / 4) / 3, 6 / 8 / 3])
+    assert verdict.macro_f1["f1"].tolist() == pytest.approx([(6 / 7 + 2 / 4) / 3, 6 / 8 / 3])
     assert verdict.recall["recall"].tolist() == pytest.approx([1, 1, 0.5, 0, 0, 0])
     assert verdict.outlook.settled and verdict.outlook.more == 0
 
@@ -89,7 +92,7 @@ def test_macro_f1_sees_through_a_model_that_ignores_the_rare_class():
     frame["pred_m2"] = np.where((rows % 10 == 0) | (rows % 4 == 3), "rare", "common")
     verdict = verdict_on(frame, 100)
     assert verdict.best == "m0"
-    assert verdict.board.set_index("model")["f1"].idxmax() == "m1"
+    assert verdict.board["model"][verdict.macro_f1["f1"].idxmax()] == "m1"
     assert verdict.recall.set_index(["model", "class"]).loc[("m0", "rare"), "high"] == 0
 
 
@@ -97,15 +100,15 @@ def test_specialists_make_routing_pay_and_guessers_can_go():
     verdict = verdict_on(specialists(), 120)
     assert verdict.gains.over_best.low > 0 and verdict.gains.over_majority.low > 0
     top = verdict.strengths[0]
-    assert (top.kind, top.place, verdict.models[top.model]) == ("topic", "sport", "m1")
+    assert (top.kind, top.group, verdict.models[top.model]) == ("topic", "sport", "m1")
     assert top.lead.low > 0.3
-    assert {0, 1} <= set(verdict.trim().keep) and verdict.trim().drop
+    assert {0, 1} <= set(verdict.trim.keep) and verdict.trim.drop
 
 
 def test_one_model_that_is_always_right_needs_no_routing():
     verdict = verdict_on(make_frame(400, (0.6, 1.0, 0.6, 0.5)), 100)
     assert verdict.gains.over_best.high < 0.01
-    assert verdict.trim().keep == (1,)
+    assert verdict.trim.keep == (1,)
     assert verdict.outlook.settled
 
 
@@ -128,10 +131,9 @@ def test_skips_widen_the_leaderboard():
 
 def test_the_cheapest_model_is_one_that_is_not_clearly_worse():
     board = pd.DataFrame({"model": list("abcd"), "clearly_worse": [False, False, False, True]})
+    board["in_use"] = True
     assert cheapest(board, {"a": 9, "b": 2, "c": 2, "d": 0}) == "b"
     assert cheapest(board, {"d": 1}) is None
-    with pytest.raises(InputError, match="cost of 'a'"):
-        cheapest(board, {"a": float("nan")})
 
 
 def test_a_long_stream_is_judged_on_a_sample():
@@ -153,11 +155,11 @@ def test_a_session_has_results_at_every_stage(store):
     early = []
     for step in steps:
         step()
-        verdict = reach_verdict(session.evidence())
+        verdict = Verdict(session.evidence())
         early.append(verdict.early)
-        assert (
-            "nan" not in results_report("stages", verdict, {}).split("<body>")[1].split("<div")[0]
-        )
+        results = gather_results(session)
+        assert "Which single model" in str(results)
+        assert not re.search(r"\b(nan|inf|none)\b(?! of)", f"{results} {results._repr_html_()}", re.I)
         assert verdict.board.notna().all(axis=None) and verdict.recall.notna().all(axis=None)
         pd.testing.assert_frame_equal(session.leaderboard(), verdict.board.iloc[:, :5])
     assert early == [True, True, True, False, False]
@@ -168,7 +170,7 @@ def test_a_live_session_with_no_items_says_so(store):
     session = store.create("empty", stream, live=True)
     assert session.leaderboard()[["low", "high"]].to_numpy().tolist() == [[0, 1]] * 3
     with pytest.raises(CamsError, match="no items yet"):
-        reach_verdict(session.evidence())
+        Verdict(session.evidence())
 
 
 @pytest.mark.parametrize(
@@ -183,4 +185,4 @@ def test_a_live_session_with_no_items_says_so(store):
 def test_odd_streams_get_a_verdict(columns):
     verdict = verdict_on(pd.DataFrame(columns).assign(label="x"), 25)
     assert verdict.best == "a" and verdict.board.notna().all(axis=None)
-    assert "Results: odd" in results_report("odd", verdict, {"a": 0, "b": 0})
+    assert "a" in findings.by_cost(verdict, {"a": 0, "b": 0}).headline.split()

@@ -1,4 +1,4 @@
-"""The charts of the Results page and its report."""
+"""The charts of the results."""
 
 from collections.abc import Mapping
 
@@ -6,22 +6,21 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from cams_core.selection.estimates.verdict import Verdict
-from cams_core.workflows.charts.style import ACCENT, MUTED, colours, plain
+from cams_core.selection.results import words
+from cams_core.selection.results.style import ACCENT, MUTED, colours, plain
 
 MOST_MODELS = 15
 _LONGEST_TICK = 32
 _MARGIN = {"l": 10, "r": 10, "t": 30, "b": 10}
 
 
-def leaderboard_data(verdict: Verdict) -> pd.DataFrame:
-    board = verdict.board.head(MOST_MODELS)
-    return board.assign(colour=board["model"].map(colours(verdict.models)))
-
-
-def leaderboard_figure(board: pd.DataFrame) -> go.Figure:
+def leaderboard(verdict: Verdict) -> go.Figure:
+    """The leading models' scores, and their chances of being the best."""
+    board = _scored(verdict).head(MOST_MODELS)
+    board = board.assign(colour=board["model"].map(colours(verdict.models)))
     names, rows = [plain(model) for model in board["model"]], list(range(len(board)))
-    accuracy = go.Scatter(
-        x=board["accuracy"],
+    score = go.Scatter(
+        x=board["score"],
         y=rows,
         mode="markers",
         marker={"color": board["colour"], "size": 11},
@@ -41,8 +40,8 @@ def leaderboard_figure(board: pd.DataFrame) -> go.Figure:
     )
     ticks = [_tick(model) for model in board["model"]]
     share = {"tickformat": ".0%", "automargin": True, "showgrid": True, "side": "top"}
-    return go.Figure([accuracy, chance]).update_layout(
-        xaxis={**share, "domain": [0, 0.68], "title": "Accuracy, with its 95% interval"},
+    return go.Figure([score, chance]).update_layout(
+        xaxis={**share, "domain": [0, 0.68], "title": f"{_title(verdict)}, with its 95% interval"},
         xaxis2={**share, "domain": [0.74, 1], "range": [0, 1.04], "title": "Chance of being best"},
         yaxis={"tickvals": rows, "ticktext": ticks, "range": [len(rows) - 0.5, -0.5]},
         yaxis_automargin=True,
@@ -54,19 +53,17 @@ def leaderboard_figure(board: pd.DataFrame) -> go.Figure:
     )
 
 
-def cost_data(verdict: Verdict, costs: Mapping[str, float]) -> pd.DataFrame:
-    board = verdict.board
-    return board.assign(cost=board["model"].map(dict(costs))).dropna(subset="cost")
-
-
-def cost_figure(priced: pd.DataFrame, pick: str | None) -> go.Figure:
+def cost(verdict: Verdict, costs: Mapping[str, float], pick: str | None) -> go.Figure:
+    """Each model's score against its cost, with a star on the pick."""
+    board = _scored(verdict)
+    priced = board.assign(cost=board["model"].map(dict(costs))).dropna(subset="cost")
     figure = go.Figure()
     for worse, name, colour in (False, "Not clearly worse", ACCENT), (True, "Clearly worse", MUTED):
         models = priced[priced["clearly_worse"] == worse]
         named = (models["model"] == pick) | (len(priced) <= MOST_MODELS)
         figure.add_scatter(
             x=models["cost"],
-            y=models["accuracy"],
+            y=models["score"],
             name=name,
             mode="markers+text",
             text=models["model"].map(_tick).where(named, ""),
@@ -84,17 +81,27 @@ def cost_figure(priced: pd.DataFrame, pick: str | None) -> go.Figure:
     wide = 0 < 50 * priced["cost"].min() < priced["cost"].max()
     return figure.update_layout(
         xaxis={"title": "Cost", "type": "log" if wide else "linear", "automargin": True},
-        yaxis={"title": "Accuracy", "tickformat": ".0%", "automargin": True},
+        yaxis={"title": _title(verdict), "tickformat": ".0%", "automargin": True},
         legend={"orientation": "h", "y": 1.12},
         height=380,
         margin={**_MARGIN, "r": 90},
     )
 
 
+def _scored(verdict: Verdict) -> pd.DataFrame:
+    board = verdict.board[verdict.board["in_use"]]
+    score, low, high = (board[column] for column in verdict.score_columns)
+    return board.assign(score=score, score_low=low, score_high=high)
+
+
+def _title(verdict: Verdict) -> str:
+    return plain(words.capital(verdict.objective.title))
+
+
 def _whiskers(board: pd.DataFrame) -> dict[str, object]:
     return {
-        "array": board["high"] - board["accuracy"],
-        "arrayminus": board["accuracy"] - board["low"],
+        "array": board["score_high"] - board["score"],
+        "arrayminus": board["score"] - board["score_low"],
         "color": MUTED,
         "thickness": 1.5,
         "width": 0,
@@ -102,4 +109,4 @@ def _whiskers(board: pd.DataFrame) -> dict[str, object]:
 
 
 def _tick(name: str) -> str:
-    return plain(name if len(name) <= _LONGEST_TICK else f"{name[: _LONGEST_TICK - 1]}…")
+    return plain(words.shortened(name, _LONGEST_TICK))
