@@ -13,8 +13,8 @@ from scipy import sparse
 from scipy.special import logit
 
 from cams_core.selection.estimates.pool import Pool
-from cams_core.strategies.copies import originality
 from cams_core.strategies.arrays import NONE, TINY, Codes, Flags, Floats, softmax
+from cams_core.strategies.copies import originality
 
 OTHER = -2  # the candidate that stands for every class without a vote
 _CROSS_COLUMNS = 768  # crossed features share this many, which bounds the cost of a fit

@@ -36,9 +36,7 @@ class Trim:
     change: Interval  # in the router's score
 
 
-def gains(
-    pool: Pool, label_samples: LabelSamples, objective: Objective, best: int
-) -> Gains | None:
+def gains(pool: Pool, label_samples: LabelSamples, objective: Objective, best: int) -> Gains | None:
     """On the items where the best model ran. Every item of the pool must have been played."""
     votes, rows = pool.items.votes, pool.items.ran[:, best]
     if not rows.any():

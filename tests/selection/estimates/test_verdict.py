@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cams_core import CamsError, InputError, read_stream, simulate
+from cams_core import CamsError, read_stream, simulate
 from cams_core.selection.estimates.leaderboard import cheapest, leaderboard, look_ahead
 from cams_core.selection.estimates.verdict import Verdict
 from cams_core.selection.results import findings
@@ -159,7 +159,9 @@ def test_a_session_has_results_at_every_stage(store):
         early.append(verdict.early)
         results = gather_results(session)
         assert "Which single model" in str(results)
-        assert not re.search(r"\b(nan|inf|none)\b(?! of)", f"{results} {results._repr_html_()}", re.I)
+        assert not re.search(
+            r"\b(nan|inf|none)\b(?! of)", f"{results} {results._repr_html_()}", re.I
+        )
         assert verdict.board.notna().all(axis=None) and verdict.recall.notna().all(axis=None)
         pd.testing.assert_frame_equal(session.leaderboard(), verdict.board.iloc[:, :5])
     assert early == [True, True, True, False, False]
