@@ -1,14 +1,29 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+INSTALL := $(BIN)/pip install --quiet --constraint requirements.lock
+PYTEST := -m pytest -n auto --maxprocesses 4 --dist loadfile
+QUICK := -m 'not (browser or slow or hub or integration)'
 
-.PHONY: run test lint
+.PHONY: run test quick lowest lint docs lock
 
 run: $(VENV)/.app
 	$(BIN)/cams
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
+	$(BIN)/python $(PYTEST)
+
+# Leaves out the browser tests and those marked as slow.
+quick: $(VENV)/.dev
+	$(BIN)/python $(PYTEST) $(QUICK)
+
+# The quick tests, with the lowest version of each package that requirements.txt allows.
+lowest: $(VENV)/.dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(VENV)-lowest
+	$(BIN)/uv pip install --quiet --python $(VENV)-lowest --resolution lowest-direct -r requirements.txt
+	$(BIN)/uv pip freeze --quiet --python $(VENV)-lowest > $(VENV)-lowest/pins.txt
+	$(BIN)/uv pip install --quiet --python $(VENV)-lowest -c $(VENV)-lowest/pins.txt -e '.[dev]'
+	$(VENV)-lowest/bin/python $(PYTEST) $(QUICK)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -16,11 +31,19 @@ lint: $(VENV)/.dev
 	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
 
-$(VENV)/.app: pyproject.toml requirements.txt
+docs: $(VENV)/.dev
+	$(BIN)/mkdocs build --strict --quiet
+
+# Run this after changing a range. It keeps the pins that still fit.
+lock: $(VENV)/.dev
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
+		--custom-compile-command 'make lock' requirements.txt tests/requirements.txt -o requirements.lock
+
+$(VENV)/.app: pyproject.toml requirements.txt requirements.lock
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --editable .
+	$(INSTALL) --editable .
 	touch $@
 
 $(VENV)/.dev: $(VENV)/.app tests/requirements.txt
-	$(BIN)/pip install --quiet --editable '.[dev]'
+	$(INSTALL) --editable '.[dev]'
 	touch $@

@@ -2,13 +2,13 @@
 
 import streamlit as st
 
+from cams_core.selection.results.style import expert_colours
 from cams_core.server.ui.columns import share_bar
 from cams_core.server.ui.context import choose_session
 from cams_core.server.ui.round_view import show_round
 from cams_core.server.ui.text import literal
 from cams_core.session.session import Session
 from cams_core.strategies import registry
-from cams_core.workflows.charts.style import expert_colours
 from cams_core.workflows.inspection import charts as figures
 from cams_core.workflows.inspection import influence, patterns
 from cams_core.workflows.inspection.notes import session_notes

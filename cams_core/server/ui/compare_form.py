@@ -68,7 +68,7 @@ def _choose_source() -> Source | None:
         if name is None:
             return None
         session = store.open(name)
-        return Source(name, session.stream, lambda: session.state.definition.layout.models)
+        return Source(name, session.stream, lambda: session.layout.models)
     demo = st.selectbox("Demo", demos(), format_func=lambda each: each.title)
     st.caption(literal(demo.description))
     return Source(demo.name, demo.stream, lambda: demo.stream().models)

@@ -7,7 +7,6 @@ import pandas as pd
 import pyarrow as pa
 
 from cams_core.selection.router import Router
-from cams_core.session import views
 from cams_core.session.session import Session
 from cams_core.strategies.arrays import NONE, Codes
 from cams_core.streams.layout import names_of
@@ -19,14 +18,13 @@ class ExportTables:
     """The session as it stood when this was made, so people may go on labeling meanwhile."""
 
     def __init__(self, session: Session, labeled_only: bool = False) -> None:
-        state = session.state
-        with state.reading():
-            self.stream, evidence = views.stream(state), views.evidence(state)
-            self._positions = np.argsort(views.input_rows(state))  # per input row
-            self._rounds = state.history().rounds
+        with session.view() as view:
+            self.stream, evidence = view.stream(), view.evidence()
+            self._positions = np.argsort(view.input_rows())  # per input row
+            self._rounds = view.rounds
             self._queried = np.zeros(len(self.stream), bool)
-            self._queried[[query.position for query in state.log.queries.values()]] = True
-            self._chance = evidence.played_rounds.chance if state.log.further_pass else None
+            self._queried[[query.position for query in view.log.queries.values()]] = True
+            self._chance = evidence.played_rounds.chance if view.log.further_pass else None
             self._answers = _answers(session)
         self._router = Router.fit(evidence)
         self._rows = np.arange(len(self.stream))
@@ -84,9 +82,9 @@ class ExportTables:
 
 def weight_parts(session: Session) -> Iterator[pd.DataFrame]:
     """The weights that each round was played with, in the order of play."""
-    with session.state.reading():
+    with session.view() as view:
         weights = session.weights()
-        ids = session.state.items.table(0, len(weights))["id"]
+        ids = view.items.table(0, len(weights))["id"]
     size = _part_rows(weights.shape[1])
     for start in range(0, max(len(weights), 1), size):
         # The prefix keeps an expert named `round` apart from that column.

@@ -8,7 +8,7 @@ from typing import IO
 
 import numpy as np
 
-from cams_core.errors import InputError
+from cams_core.errors import InputError, Remedy
 from cams_core.selection.router import Router
 from cams_core.session.export.earlier import is_earlier_export, is_router
 from cams_core.session.export.results import ExportTables, weight_parts
@@ -28,7 +28,9 @@ def export_to_path(
     if rows not in (None, "all", "labeled"):
         raise InputError(f"The rows to export are 'all' or 'labeled', not {rows!r}.")
     if weights and rows == "labeled":
-        raise InputError("The weights are written for every round. Leave out --rows.")
+        raise InputError(
+            "The weights are written for every round, so choose no rows.", Remedy("rows")
+        )
     _require_replaceable(path, force, partial(is_earlier_export, format=format))
     with replacing(path) as file:
         return _write(session, file, format, rows, weights)
@@ -48,7 +50,8 @@ def _require_replaceable(path: str | Path, force: bool, is_ours: Callable[[Path]
     if target.exists() and target.stat().st_size and not force and not is_ours(target):
         raise InputError(
             f"{path} exists and is not an earlier export, so it may be your input. "
-            "Name another file, or replace it with --force."
+            "Name another file, or replace it.",
+            Remedy("force"),
         )
 
 
@@ -64,15 +67,14 @@ def require_fit(session: Session, format: str, rows: str | None, weights: bool) 
     """Raises what writing would, had it got that far. Only Excel has limits."""
     if format != "xlsx":
         return
-    state = session.state
-    with state.reading():
+    with session.view() as view:
         if weights:
-            excel.require_room(state.played, state.experts)
+            excel.require_room(view.played, len(view.layout.experts))
         elif rows == "labeled":
-            excel.require_fit(state.items.take(np.array(list(state.log.answers), int)))
+            excel.require_fit(view.items.take(np.array(list(view.log.answers), int)))
         else:
-            excel.require_room(len(state.items))
-            excel.require_fit(state.items.table(0, len(state.items)))
+            excel.require_room(len(view.items))
+            excel.require_fit(view.items.table(0, len(view.items)))
 
 
 def _write(session: Session, file: IO[bytes], format: str, rows: str | None, weights: bool) -> int:

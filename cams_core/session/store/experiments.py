@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from cams_core.errors import InputError
+from cams_core.errors import InputError, Remedy
 from cams_core.session.store.database import Database
 
 _SELECT = """SELECT id, name, created_at, plan,
@@ -46,7 +46,9 @@ def find(database: Database, number: int) -> Record:
         # As text, since a number that the user types may not fit an SQLite integer.
         row = db.execute(f"{_SELECT} WHERE id = ?", [str(number)]).fetchone()
     if row is None:
-        raise InputError(f"The store has no comparison {number}. See `cams compare --list`.")
+        raise InputError(
+            f"The store has no comparison {number}. List those that it has.", Remedy("list")
+        )
     return _record(*row)
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import plotly.graph_objects as go
 from plotly.subplots import make_subplots
 
+from cams_core.selection.results.style import ACCENT, MUTED
 from cams_core.strategies.arrays import Floats
-from cams_core.workflows.charts.style import ACCENT, MUTED
 from cams_core.workflows.compare import family_cost
 from cams_core.workflows.compare.bands import Band, band
 from cams_core.workflows.compare.bounds import bounds

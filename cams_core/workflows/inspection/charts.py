@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from cams_core.workflows.charts.style import ACCENT, MUTED, plain
+from cams_core.selection.results.style import ACCENT, MUTED, plain
 
 # From clear to the accent, so that a low value fades into either theme's background.
 _FADING = ["rgba(59, 130, 246, 0.04)", ACCENT]

@@ -20,15 +20,14 @@ def influential_labels(session: Session) -> pd.DataFrame:
     The answers are learned again in the order given. `moved` is the share of the experts' weight
     that changed hands, and `backing` the share of the models' weight that had voted for the label.
     """
-    state = session.state
-    with state.reading():
-        layout, learner, budget = state.layout, state.learner(state.played), state.budget
-        answers = list(state.log.answers.values())[:MOST_LABELS]
-        feedback = learner.feedback(answers)
+    with session.view() as view:
+        layout, evidence, budget = view.layout, view.evidence(), view.budget.total
+        answers = list(view.log.answers.values())[:MOST_LABELS]
+        feedback = evidence.feedback[:MOST_LABELS]
         positions = np.array([answer.position for answer in answers], int)
-        ids = state.items.take(positions)["id"].to_pylist()
-        setup = learner.setup
-        strategy = registry.find(state.settings.strategy).build(setup)
+        ids = view.items.take(positions)["id"].to_pylist()
+        setup = evidence.setup
+        strategy = registry.find(view.settings.strategy).build(setup)
 
     shifts, backing = np.zeros((len(answers), setup.experts)), np.zeros(len(answers))
     # With the budget shown as spent, no query probability is worked out.

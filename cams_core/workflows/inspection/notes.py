@@ -8,6 +8,7 @@ from cams_core.selection.engine import sample_positions
 from cams_core.selection.evidence import Evidence
 from cams_core.selection.simulation import Result
 from cams_core.session.session import Session
+from cams_core.strategies import registry
 from cams_core.strategies.aal import disagreement_coefficient
 from cams_core.strategies.arrays import NONE, Codes
 from cams_core.strategies.erm import ErmSelector
@@ -16,16 +17,17 @@ from cams_core.strategies.ms_active import search_pool
 
 def notes(strategy: str, result: Result) -> list[str]:
     """Plain sentences, none for most strategies. They hold the user's model names."""
-    return _NOTES[strategy](result) if strategy in _NOTES else []
+    reports = registry.find(strategy).reports
+    return _NOTES[reports](result) if reports else []
 
 
 def session_notes(session: Session) -> list[str]:
     """The same for a session, from its paid labels and a sample of its items."""
-    strategy = session.status().strategy
-    if strategy not in _NOTES:
+    reports = registry.find(session.settings.strategy).reports
+    if not reports:
         return []
     evidence = session.evidence()
-    if strategy == "erm":
+    if reports == "error-bound":
         return _erm(evidence)
     if not evidence.feedback:
         return []
@@ -89,8 +91,7 @@ def _votes(result: Result) -> Codes:
 
 
 _NOTES: dict[str, Callable[[Result], list[str]]] = {
-    "erm": lambda result: _erm(result.evidence()),
-    "aal": _aal,
-    "aal-round-robin": _aal,
-    "ms-active": _ms_active,
+    "error-bound": lambda result: _erm(result.evidence()),
+    "disagreement": _aal,
+    "pool-search": _ms_active,
 }

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cams_core.session import views
 from cams_core.session.session import Session
-from cams_core.session.state import State
+from cams_core.session.view import SessionView
 from cams_core.strategies.arrays import NONE, TIE, Floats
 from cams_core.strategies.base import RunState
 from cams_core.strategies.cams import CamsSelector, disagreement
@@ -54,12 +53,12 @@ class RoundView:
 
 
 def inspect_round(session: Session, number: int) -> RoundView:
-    state, position = session.state, number - 1
-    with state.reading():
-        replay, layout = session.replay(number), state.layout
-        played = state.history().rounds[position]
-        item, outcome = views.item(state, position), _outcome(state, replay.run_state)
-        truth = state.log.name_of(int(state.items.truth(position, number)[0]))
+    position = number - 1
+    with session.view() as view:
+        replay, layout = session.replay(number), view.layout
+        played = view.rounds[position]
+        item, outcome = view.item(position), _outcome(view, replay.run_state)
+        truth = view.log.name_of(int(view.items.truth(position, number)[0]))
     before, after = replay.decisions(), None
     # A label that the user brought may be in the strategy already.
     if replay.feedback is not None and replay.feedback.model != NONE:
@@ -102,9 +101,8 @@ def inspect_round(session: Session, number: int) -> RoundView:
 
 def labeled_rounds(session: Session) -> list[int]:
     """The played rounds that have an answer, in order."""
-    with session.state.reading():
-        played = session.state.played
-        return sorted(position + 1 for position in session.state.log.answers if position < played)
+    with session.view() as view:
+        return sorted(position + 1 for position in view.log.answers if position < view.played)
 
 
 def _heaviest_first(columns: dict[str, Any]) -> pd.DataFrame:
@@ -122,8 +120,8 @@ def _advice_in_words(advice: Floats, layout: Layout) -> str:
     return ", ".join(parts + ["…"] * (len(named) > _NAMED_IN_ADVICE))
 
 
-def _outcome(state: State, run_state: RunState) -> str:
-    log, position = state.log, run_state.start
+def _outcome(view: SessionView, run_state: RunState) -> str:
+    log, position = view.log, run_state.start
     if answer := log.answers.get(position):
         label = log.name_of(answer.label)
         if answer.query is None:

@@ -32,8 +32,8 @@ class Played:
 
 def weights_over_time(session: Session) -> pd.DataFrame:
     """Experts × rounds, heaviest first. The stored rounds lie closest where labels came."""
-    with session.state.reading():
-        marks, experts = session.state.history().marks, session.state.layout.experts
+    with session.view() as view:
+        marks, experts = view.marks, view.layout.experts
     marks = marks[np.unique(np.linspace(0, len(marks) - 1, MOST_COLUMNS).round().astype(int))]
     weights = pd.DataFrame(marks["weights"].T, list(experts), marks["round"])
     leading = weights.loc[weights.max(axis=1).nlargest(MOST_EXPERTS).index]
@@ -41,11 +41,10 @@ def weights_over_time(session: Session) -> pd.DataFrame:
 
 
 def sample_played(session: Session) -> Played:
-    state = session.state
-    with state.reading():
-        layout, rounds = state.layout, state.played
+    with session.view() as view:
+        layout, rounds = view.layout, view.played
         positions = sample_positions(rounds)
-        table, played = state.items.take(positions), state.history().rounds[positions]
+        table, played = view.items.take(positions), view.rounds[positions]
     contexts = table.select([*layout.categories, *layout.numbers]).to_pandas()
     contexts = pd.concat(
         [

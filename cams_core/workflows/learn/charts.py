@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from cams_core.workflows.charts.style import MUTED, colours
+from cams_core.selection.results.style import MUTED, colours
 from cams_core.workflows.learn.trace import Round
 from cams_core.workflows.learn.world import MODELS, POLICIES, ROUNDS
 

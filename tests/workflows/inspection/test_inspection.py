@@ -6,8 +6,8 @@ import pytest
 from pytest import approx
 
 from cams_core import read_stream
+from cams_core.selection.results.style import expert_colours
 from cams_core.strategies.registry import STRATEGIES
-from cams_core.workflows.charts.style import expert_colours
 from cams_core.workflows.inspection import charts as figures
 from cams_core.workflows.inspection import patterns
 from cams_core.workflows.inspection.influence import influential_labels
