@@ -8,7 +8,7 @@ from cams_core.errors import InputError
 from cams_core.selection.settings import DEFAULT_BUDGET, DEFAULT_STRATEGY
 from cams_core.server.ui.context import current_store, open_page
 from cams_core.server.ui.frame import errors_shown
-from cams_core.server.ui.preview import show_preview, without_flags
+from cams_core.server.ui.preview import show_preview
 from cams_core.server.ui.session_form import LIVE_KEY, choose_settings
 from cams_core.server.ui.text import literal
 from cams_core.server.ui.upload import (
@@ -72,12 +72,12 @@ with form, st.container(border=True):
         class_map = None if demo else uploaded_class_map("new")
         known = read_labels(labels_file, class_map=class_map) if labels_file else None
     except InputError as error:
-        st.error(without_flags(str(error)))
+        st.error(literal(error.message.plain))
         known = stream = None
     if known is not None:
         st.caption(f"Known labels: {len(known):,}")
         for warning in known_label_warnings(known, stream) if stream is not None else ():
-            st.warning(without_flags(warning))
+            st.warning(literal(warning.plain))
     clicked = st.button("Start labeling", type="primary", width="stretch", disabled=stream is None)
     if clicked and stream is not None:
         bar = st.empty()

@@ -128,7 +128,7 @@ def _source(
         return demo, known[demo].stream()
     stream = read_stream(list(files), **reading)
     for warning in stream.warnings:
-        click.echo(f"Warning: {warning}", err=True)
+        click.echo(f"Warning: {warning.with_flags}", err=True)
     return files[0].stem, stream
 
 

@@ -80,7 +80,8 @@ def test_the_router_file_routes_alike(release, expected):
 @pytest.mark.parametrize("page", ["python.md.txt", "models.md.txt"])
 def test_the_documented_examples_print_the_same(release, page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    run_examples(release / page, capsys)
+    # A stream with one model was refused and is now allowed, which breaks no working program.
+    run_examples(release / page, capsys, leaving_out=["only one model"])
 
 
 def test_every_flag_takes_what_it_took(expected):
