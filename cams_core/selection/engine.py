@@ -9,7 +9,7 @@ from cams_core.errors import InputError
 from cams_core.selection.objective import find_objective
 from cams_core.selection.settings import Settings
 from cams_core.strategies import draws
-from cams_core.strategies.arrays import Codes, Flags, Floats
+from cams_core.strategies.arrays import NONE, Codes, Flags, Floats
 from cams_core.strategies.base import Decisions, RunState, Sample, Setup
 from cams_core.strategies.batch import Batch
 from cams_core.streams.layout import Layout
@@ -18,6 +18,8 @@ SMALLEST_BLOCK = 32
 LARGEST_BLOCK = 4096
 _SAMPLE_RUNS = 32
 _SAMPLE_RUN = 256
+_EVEN_SHARE = 0.5  # of a rate, which goes to all rounds alike so that alarms can see any change
+_RESERVE = 2, 8  # free labels: a strategy's own choices count from the first, and fully at the last
 
 
 @dataclass(slots=True)
@@ -45,6 +47,25 @@ class Span:
         return 1.0 if propensity is None else float(propensity[self.count - 1])
 
 
+@dataclass(frozen=True)
+class Earning:
+    """A budget that grows as items arrive."""
+
+    free: Floats  # per round of the block: the labels earned by then, less those spent or reserved
+    per_item: float  # the labels that an item earns
+
+    def paced(self, wanted: Floats, predicted: Flags) -> Floats:
+        """The strategy's query probabilities, held to the rate, with a floor under every round.
+
+        A few labels are kept in reserve for the floor. When none is free it shrinks fast, but not
+        to 0, so on rare occasions a query takes the next label to be earned. A round without a
+        prediction is a sure loss and needs no label.
+        """
+        floor = _EVEN_SHARE * self.per_item * 0.1 * 5.0 ** np.clip(self.free, -3, 1.5)
+        floor = np.minimum(floor, _EVEN_SHARE * self.per_item) * predicted
+        return np.maximum(wanted * np.interp(self.free, _RESERVE, (0, 1)), floor)
+
+
 def block_after(played: int) -> int:
     """The next block's size. Rounds scored past a query are wasted, so it follows the last gap."""
     return min(LARGEST_BLOCK, played + played // 2 + SMALLEST_BLOCK)
@@ -68,11 +89,14 @@ def play_block(
     run_state: RunState,
     affordable: Flags | None = None,
     unlabeled: Flags | None = None,
+    earning: Earning | None = None,
 ) -> Span:
     """`affordable` marks the rounds that a rate has budget for; `unlabeled`, those left to ask."""
     probability = np.minimum(decisions.probability, float(run_state.spent < run_state.budget))
     if affordable is not None:
         probability *= affordable
+    if earning is not None:
+        probability = earning.paced(probability, decisions.model != NONE)
     asked = drawn(run_state, probability)
     if unlabeled is not None:
         asked &= unlabeled

@@ -111,6 +111,7 @@ class Change:
     position: int  # the first round played after it was noticed
     since: int  # where it is thought to have begun; `position` if that is unknown
     model: int = NONE  # the one model that is new or changed; NONE if it concerns them all
+    items: Batch | None = None  # the latest of those from `since` up to `position`, 512 at most
 
 
 class Strategy(ABC):

@@ -43,6 +43,7 @@ class Entry:
     regularisable: bool = False  # heeds Setup.regularise
     learns_similarity: bool = False  # a label also teaches it about similar items
     follows_objective: bool = False  # heeds Setup.objective; the others seek accuracy
+    tuned: bool = False  # a later release may play it differently, so a replay is no record
     # The figure that it reports about a run: "error-bound", "disagreement" or "pool-search".
     reports: str | None = None
 
@@ -66,6 +67,7 @@ STRATEGIES = {
         "Learns whom to trust from votes and context; needs no policies.",
         learns_similarity=True,
         follows_objective=True,
+        tuned=True,
     ),
     "cams": _cams(_join(CamsSelector, EntropyRule), "CAMS as published."),
     "cams-adversarial": _cams(
