@@ -49,12 +49,12 @@ class Store:
         require_stream(stream)
         if budget is None:
             budget = 0 if options.get("rate") else DEFAULT_BUDGET
-        name, settings = _checked_name(name), Settings(strategy, budget, seed, **options)
+        name, settings = _checked_name(name), Settings.of(strategy, budget, seed, **options)
         if registry.find(strategy).simulate_only:
             raise InputError(f"{strategy!r} needs every label, so it only runs in a simulation.")
         if not len(stream) and not settings.live:
             raise InputError("The stream has no items. Only a live session can start empty.")
-        engine.families(stream.layout, settings)
+        engine.check_settings(stream.layout, settings)
         table, truth, database = stream.table, stream.truth, self.database
         if settings.shuffle:
             order = engine.play_order(settings, len(stream))

@@ -1,5 +1,6 @@
 """`ask` and `tell`: the one object that the pages, the command line and the routes all drive."""
 
+import json
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -25,6 +26,7 @@ from cams_core.streams.stream import Stream
 
 if TYPE_CHECKING:
     from cams_core.selection.estimates.loss import Estimate
+    from cams_core.session.results import Results
 
 LOCAL = "local"  # the annotator when none is named
 LEASE_SECONDS = 300.0
@@ -163,6 +165,24 @@ class Session:
         changes = {name: value for name, value in given.items() if value is not None}
         with self._state.writing():
             sessions.update(self._state.database, self._state.id, **changes)
+
+    def set_costs(self, costs: Mapping[str, object]) -> None:
+        """Store each model's cost per item, in any one unit. This replaces all earlier costs."""
+        from cams_core.selection.costs import checked_costs
+
+        with self._state.writing():
+            checked = checked_costs(costs, self._state.layout.models)
+            sessions.update(self._state.database, self.id, costs=json.dumps(checked))
+
+    def costs(self) -> dict[str, float]:
+        """The costs that were set, by model."""
+        return sessions.costs(self._state.database, self.id)
+
+    def results(self) -> "Results":
+        """All that the Results page says, as plain data."""
+        from cams_core.session.results import gather_results
+
+        return gather_results(self)
 
     def add(self, rows: live.Rows) -> list[live.Decision]:
         """Add items to a live session and decide them at once. All are stored, or none."""

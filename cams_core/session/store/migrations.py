@@ -62,4 +62,40 @@ def m001_first_schema(db: Database) -> None:
     db.execute("PRAGMA user_version = 1")
 
 
-VERSION = 1
+@migrations()
+def m002_changes_alarms_and_access(db: Database) -> None:
+    one_per_session = "session_id INTEGER PRIMARY KEY REFERENCES sessions ON DELETE CASCADE"
+    for statement in [
+        "ALTER TABLE sessions ADD COLUMN costs TEXT NOT NULL DEFAULT '{}'",
+        "ALTER TABLE events ADD COLUMN detail TEXT",
+        "ALTER TABLE queries ADD COLUMN purpose TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE queries ADD COLUMN detail TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE queries ADD COLUMN at_floor INTEGER NOT NULL DEFAULT 0",
+        "ALTER TABLE queries ADD COLUMN asked_at REAL NOT NULL DEFAULT 0",
+        # Version 1 kept no such time, so its queries' age counts from the upgrade.
+        "UPDATE queries SET asked_at = strftime('%s', 'now')",
+        "CREATE INDEX queries_by_position ON queries (session_id, position)",
+        "CREATE INDEX events_by_kind ON events (session_id, kind, id)",
+        "CREATE INDEX chunks_with_truth ON chunks (session_id) WHERE truth IS NOT NULL",
+        "CREATE INDEX leases_of_session ON leases (session_id)",
+        "DROP INDEX one_outcome_per_opening",
+        """CREATE UNIQUE INDEX one_outcome_per_opening ON events (query_id, opening)
+            WHERE kind IN ('answer', 'skip', 'withdraw', 'expire')""",
+        f"""CREATE TABLE checkpoints (
+            {one_per_session}, tally TEXT NOT NULL, learned TEXT NOT NULL, strategy BLOB)""",
+        f"""CREATE TABLE alarms (
+            id INTEGER PRIMARY KEY AUTOINCREMENT, {_OF_SESSION}, position INTEGER NOT NULL,
+            since INTEGER NOT NULL, kind TEXT NOT NULL, model TEXT, message TEXT NOT NULL,
+            at REAL NOT NULL, acknowledged_by TEXT, acknowledged_at REAL)""",
+        "CREATE INDEX alarms_in_order ON alarms (session_id, id)",
+        f"CREATE TABLE monitors ({one_per_session}, state TEXT NOT NULL)",
+        "ALTER TABLE users ADD COLUMN every_session INTEGER NOT NULL DEFAULT 1",
+        f"""CREATE TABLE session_members (
+            user_id INTEGER NOT NULL REFERENCES users ON DELETE CASCADE, {_OF_SESSION},
+            PRIMARY KEY (user_id, session_id))""",
+    ]:
+        db.execute(statement)
+    db.execute("PRAGMA user_version = 2")
+
+
+VERSION = 2

@@ -2,13 +2,37 @@
 
 import json
 import time
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from cams_core.errors import ConflictError, UnknownSessionError
 from cams_core.selection.settings import Settings
 from cams_core.session.store.database import Database
 from cams_core.streams.layout import Layout
+
+# Stored JSON key → attribute. A key never changes, and one that a store lacks takes its default.
+_SETTINGS = {
+    "strategy": "strategy",
+    "budget": "budget",
+    "seed": "seed",
+    "shuffle": "shuffle",
+    "live": "live",
+    "rate": "rate",
+    "horizon": "horizon",
+    "families": "families",
+    "regularise": "regularise",
+    "delta": "delta",
+    "epsilon": "epsilon",
+    "objective": "objective",
+}
+_LAYOUT = {
+    "models": "models",
+    "classes": "classes",
+    "policies": "policies",
+    "weighted": "weighted",
+    "numbers": "numbers",
+    "categories": "categories",
+}
 
 
 @dataclass(frozen=True)
@@ -37,8 +61,8 @@ def insert(database: Database, name: str, settings: Settings, layout: Layout, it
             "name": name,
             "created_at": time.time(),
             "first_items": items,
-            "settings": json.dumps(asdict(settings)),
-            "layout": json.dumps(asdict(layout)),
+            "settings": _to_json(settings, _SETTINGS),
+            "layout": _to_json(layout, _LAYOUT),
         }
         return int(db.table("sessions").insert(row).last_pk)  # type: ignore[arg-type]
 
@@ -63,8 +87,13 @@ def definition(database: Database, session_id: int) -> Definition:
     settings, layout, *rest = _row(
         database, session_id, "settings, layout, first_items, created_at"
     )
-    names = {field: tuple(values) for field, values in json.loads(layout).items()}
-    return Definition(Settings(**json.loads(settings)), Layout(**names), *rest)
+    names: dict[str, Any] = {_LAYOUT[key]: tuple(each) for key, each in json.loads(layout).items()}
+    chosen = {_SETTINGS[key]: value for key, value in json.loads(settings).items()}
+    return Definition(Settings(**chosen), Layout(**names), *rest)
+
+
+def costs(database: Database, session_id: int) -> dict[str, float]:
+    return dict(json.loads(_row(database, session_id, "costs")[0]))
 
 
 def profile(database: Database, session_id: int) -> Profile:
@@ -79,6 +108,10 @@ def update(database: Database, session_id: int, **changes: str | float) -> None:
 def delete(database: Database, session_id: int) -> None:
     with database.write() as db:
         db.execute("DELETE FROM sessions WHERE id = ?", [session_id])
+
+
+def _to_json(value: object, keys: dict[str, str]) -> str:
+    return json.dumps({key: getattr(value, attribute) for key, attribute in keys.items()})
 
 
 def _row(database: Database, session_id: int, columns: str) -> Any:
