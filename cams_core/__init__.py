@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from cams_core.selection.simulation import simulate
     from cams_core.session.catalog import Store
     from cams_core.session.session import Session
+    from cams_core.streams.extraction import extract_class
     from cams_core.streams.read import read_stream
     from cams_core.streams.stream import Stream
 
@@ -21,6 +22,7 @@ __all__ = [
     "Session",
     "Store",
     "Stream",
+    "extract_class",
     "read_stream",
     "simulate",
 ]
@@ -31,6 +33,7 @@ _MODULES = {
     "Session": "session.session",
     "Store": "session.catalog",
     "Stream": "streams.stream",
+    "extract_class": "streams.extraction",
     "read_stream": "streams.read",
     "simulate": "selection.simulation",
 }

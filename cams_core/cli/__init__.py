@@ -12,7 +12,7 @@ import click
 from cams_core.errors import CamsError
 
 COMMANDS = (
-    *("serve", "new", "status", "simulate", "export", "budget", "restart"),
+    *("serve", "new", "status", "results", "simulate", "export", "budget", "restart"),
     *("predict", "route", "compare", "backup", "users"),
 )
 

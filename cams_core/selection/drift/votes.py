@@ -9,9 +9,13 @@ from cams_core.strategies.arrays import NONE, Codes, Flags, Floats
 from cams_core.strategies.batch import Batch
 from cams_core.strategies.plus.grouped_votes import GroupedVotes
 
-ITEMS_PER_FALSE_ALARM = 1_000_000
-_EVENTS = SILENT, ANSWERS, OUTVOTED, BACKED, REPEATS = range(5)
+ITEMS_PER_FALSE_ALARM = 100_000  # at least, on average
+_EVENTS = 7
+_SILENT, _ANSWERS = 0, 1
 _STAKES = np.array([0.08, 0.3, 0.9])
+_LARGEST_ODDS = 100  # so that a few failed calls are no change, however rare they have been
+_SHORTEST_CHANGE = 30  # items; fewer do not tell a constant model from one that changed otherwise
+_CLEAR_MAJORITY = 0.75
 _BLOCK = 256
 _BLAMED_SHARE = 0.7  # a model with this share of the strongest evidence is named as well
 
@@ -36,7 +40,7 @@ class VoteMonitor:
     @staticmethod
     def at(position: int, models: int) -> "VoteMonitor":
         """One that takes the items from this position on as what is normal."""
-        counts, evidence = np.zeros((len(_EVENTS), models)), np.zeros((len(_EVENTS), models, 3))
+        counts, evidence = np.zeros((_EVENTS, models)), np.zeros((_EVENTS, models, 3))
         votes, before = np.full(models, float(NONE)), position - 1.0
         totals = counts, counts.copy(), evidence, evidence + before
         return VoteMonitor(position, *totals, votes, np.full(models, before))
@@ -54,16 +58,18 @@ class VoteMonitor:
         positions = self.position + np.arange(len(batch))
         repeats = batch.votes == np.vstack([self.last_vote, batch.votes[:-1]])
         happened, counted = _events(batch, repeats, positions)
-        odds = odds_against(happened, counted, self.trials, self.events)
+        odds = odds_against(happened, counted, self.trials, self.events).clip(max=_LARGEST_ODDS)
         evidence = log_evidence(odds, counted, _STAKES, self.evidence)
-        passed = evidence.max(axis=(1, 2, 3)) >= np.log(ITEMS_PER_FALSE_ALARM * self.evidence.size)
+        quiet_at = _latest(evidence == 0, positions, self.quiet_at)
+        lasting = evidence * (positions[:, None, None, None] - quiet_at >= _SHORTEST_CHANGE)
+        passed = lasting.max(axis=(1, 2, 3)) >= np.log(ITEMS_PER_FALSE_ALARM * self.evidence.size)
         taken = int(passed.argmax()) + 1 if passed.any() else len(batch)
         self.position += taken
         self.trials = self.trials + counted[:taken].sum(axis=0)
         self.events = self.events + (happened & counted)[:taken].sum(axis=0)
         self.evidence, self.last_vote = evidence[taken - 1], 1.0 * batch.votes[taken - 1]
-        self.quiet_at = _latest(evidence[:taken] == 0, positions, self.quiet_at)
-        self.other_vote_at = _latest(~repeats[:taken], positions - 1, self.other_vote_at)
+        self.quiet_at = quiet_at[taken - 1]
+        self.other_vote_at = _latest(~repeats, positions - 1, self.other_vote_at)[taken - 1]
         return self._describe() if passed.any() else None
 
     def _describe(self) -> Change:
@@ -72,9 +78,9 @@ class VoteMonitor:
         since = int(self.quiet_at[strongest]) + 1
         unchanged_for = self.position - 1 - self.other_vote_at[model]
         kind = "model_changed"
-        if event == SILENT:
+        if event == _SILENT:
             kind = "model_silent"
-        elif event != ANSWERS and unchanged_for >= max(0.7 * (self.position - since), 10):
+        elif event != _ANSWERS and unchanged_for >= 0.7 * (self.position - since):
             kind = "model_constant"
         by_model = self.evidence[event].max(axis=1)
         blamed = np.flatnonzero(by_model >= _BLAMED_SHARE * by_model[model])
@@ -83,17 +89,25 @@ class VoteMonitor:
 
 def _events(batch: Batch, repeats: Flags, positions: Codes) -> tuple[Flags, Flags]:
     """Items × events × models: whether each happened, and whether the item is a trial of it."""
-    answered = batch.answered
+    answered, votes = batch.answered, batch.votes
     others = answered.sum(axis=1, keepdims=True) - 1
-    outvoted = 2 * (GroupedVotes(batch).pool(1.0 * answered) - 1) < others
-    compared = answered & (others > 0)
+    voters = GroupedVotes(batch).pool(1.0 * answered)
+    leads = votes == batch.vote_of(voters.argmax(axis=1))[:, None]
+    first, second = (part.max(axis=1, keepdims=True) for part in (voters, voters * ~leads))
+    backers, opponents = voters - 1, np.where(leads, second, first)
+    outvoted, compared = opponents > backers, answered & (others > 0)
+    # Being outvoted by a clear majority is rare, so a change shows there soonest.
+    clear = compared & (np.maximum(backers, opponents) >= _CLEAR_MAJORITY * others)
     paired = answered & (positions % 2 == 1)[:, None]  # overlapping pairs are not exchangeable
-    return (
-        np.stack([~answered, answered, outvoted, ~outvoted, repeats], axis=1),
-        np.stack([batch.ran, batch.ran, compared, compared, paired], axis=1),
+    happened, counted = zip(
+        *((~answered, batch.ran), (answered, batch.ran), (repeats, paired)),
+        *((outvoted, compared), (~outvoted, compared), (outvoted, clear), (~outvoted, clear)),
+        strict=True,
     )
+    return np.stack(happened, axis=1), np.stack(counted, axis=1)
 
 
 def _latest(holds: Flags, positions: Codes, before: Floats) -> Floats:
-    """Along the first axis, the last position at which it holds; `before` if it never does."""
-    return np.where(holds.any(axis=0), positions[len(holds) - 1 - holds[::-1].argmax(0)], before)
+    """After each row, the last position at which it held; `before` if it has not yet."""
+    at = positions.reshape(-1, *[1] * before.ndim)
+    return np.maximum.accumulate(np.where(holds, at, before))
