@@ -1,6 +1,8 @@
 """Has a model changed? Judged from the votes alone, with no labels."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +19,7 @@ _LARGEST_ODDS = 100  # so that a few failed calls are no change, however rare th
 _SHORTEST_CHANGE = 30  # items; fewer do not tell a constant model from one that changed otherwise
 _CLEAR_MAJORITY = 0.75
 _BLOCK = 256
+_STORED_KEYS = ("trials", "events", "evidence", "quiet_at", "last_vote", "other_vote_at")
 _BLAMED_SHARE = 0.7  # a model with this share of the strongest evidence is named as well
 
 
@@ -44,6 +47,15 @@ class VoteMonitor:
         votes, before = np.full(models, float(NONE)), position - 1.0
         totals = counts, counts.copy(), evidence, evidence + before
         return VoteMonitor(position, *totals, votes, np.full(models, before))
+
+    def to_dict(self) -> dict[str, Any]:
+        """JSON-ready, for `from_dict`."""
+        arrays = zip(_STORED_KEYS, astuple(self)[1:], strict=True)
+        return {"position": self.position, **{key: array.tolist() for key, array in arrays}}
+
+    @staticmethod
+    def from_dict(saved: Mapping[str, Any]) -> "VoteMonitor":
+        return VoteMonitor(saved["position"], *(np.array(saved[key]) for key in _STORED_KEYS))
 
     def watch(self, batch: Batch) -> list[Change]:
         """Take the next items."""

@@ -1,0 +1,85 @@
+"""The `alarms` table, the vote monitor's saved state, and the time of the latest answer."""
+
+import json
+import time
+from typing import Any, NamedTuple
+
+from cams_core.session.store.database import Database
+
+
+class AlarmRecord(NamedTuple):
+    id: int
+    position: int
+    since: int
+    kind: str
+    model: str | None
+    message: str
+    at: float
+    acknowledged_by: str | None
+
+
+def insert(
+    database: Database,
+    session_id: int,
+    position: int,
+    since: int,
+    kind: str,
+    model: str | None,
+    message: str,
+) -> None:
+    with database.write() as db:
+        db.execute(
+            "INSERT INTO alarms (session_id, position, since, kind, model, message, at) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?)",
+            [session_id, position, since, kind, model, message, time.time()],
+        )
+
+
+def listed(database: Database, session_id: int) -> list[AlarmRecord]:
+    """Oldest first."""
+    return _select(database, "ORDER BY id", session_id)
+
+
+def latest(database: Database, session_id: int, kind: str) -> AlarmRecord | None:
+    found = _select(database, "AND kind = ? ORDER BY id DESC LIMIT 1", session_id, kind)
+    return found[0] if found else None
+
+
+def acknowledge(database: Database, session_id: int, alarm_id: int, by: str) -> bool:
+    """False if the session has no such alarm. The first acknowledgement stands."""
+    with database.write() as db:
+        changed = db.execute(
+            "UPDATE alarms SET acknowledged_by = coalesce(acknowledged_by, ?), "
+            "acknowledged_at = coalesce(acknowledged_at, ?) WHERE session_id = ? AND id = ?",
+            [by, time.time(), session_id, alarm_id],
+        )
+        return changed.rowcount > 0
+
+
+def monitor(database: Database, session_id: int) -> dict[str, Any] | None:
+    with database.read() as db:
+        row = db.execute("SELECT state FROM monitors WHERE session_id = ?", [session_id]).fetchone()
+    return json.loads(row[0]) if row else None
+
+
+def save_monitor(database: Database, session_id: int, saved: dict[str, Any]) -> None:
+    with database.write() as db:
+        db.execute("REPLACE INTO monitors VALUES (?, ?)", [session_id, json.dumps(saved)])
+
+
+def last_event_time(database: Database, session_id: int, *kinds: str) -> float:
+    """When the latest event of these kinds was stored; 0 if there is none."""
+    statement = "SELECT at FROM events WHERE session_id = ? AND kind = ? ORDER BY id DESC LIMIT 1"
+    with database.read() as db:
+        times = [at for kind in kinds for (at,) in db.execute(statement, [session_id, kind])]
+    return max(times, default=0.0)
+
+
+def _select(database: Database, rest: str, *values: object) -> list[AlarmRecord]:
+    with database.read() as db:
+        rows = db.execute(
+            "SELECT id, position, since, kind, model, message, at, acknowledged_by FROM alarms "
+            f"WHERE session_id = ? {rest}",
+            values,
+        )
+        return [AlarmRecord(*row) for row in rows]
