@@ -1,9 +1,10 @@
-"""The answers given so far, and the ways to change course."""
+"""The answers given so far, and the ways to change the session."""
 
 import streamlit as st
 
 from cams_core.server.ui import session_changes
 from cams_core.server.ui.answers import answer_list
+from cams_core.server.ui.classes import edit_classes
 from cams_core.server.ui.context import choose_session
 from cams_core.server.ui.downloads import downloads
 
@@ -13,11 +14,11 @@ with answers:
     st.subheader("Answers", anchor=False)
     answer_list(session)
 with actions:
-    st.subheader("Change course", anchor=False)
-    with st.container():
-        session_changes.show_news()
+    st.subheader("Change the session", anchor=False)
     with st.expander("Raise the budget", expanded=True):
         session_changes.change_budget(session)
+    with st.expander("Rename, merge or remove a class"):
+        edit_classes(session)
     with st.expander("Bring labels that you have"):
         session_changes.bring_labels(session)
     with st.expander("Start anew with another model or strategy"):

@@ -1,43 +1,36 @@
 """Every session with its progress: open, rename or delete one."""
 
+from functools import partial
+
 import streamlit as st
 
 from cams_core.errors import CamsError
-from cams_core.server.ui.context import open_page
-from cams_core.server.ui.frame import errors_shown
+from cams_core.server.ui.actions import action_button, save_button
+from cams_core.server.ui.context import open_page, prefer_session
 from cams_core.server.ui.store import current_store
 from cams_core.server.ui.text import literal
-from cams_core.server.ui.viewer import owners_only
+from cams_core.session.session import Session
 from cams_core.session.views import Status
+from cams_core.workflows.labeling.summary import labels_used
 
 store = current_store()
 
 
 @st.dialog("Rename the session")
-def rename(name: str) -> None:
-    owners_only()
+def ask_name(session: Session, name: str) -> None:
+    def rename() -> str:
+        store.rename(session.name, st.session_state[f"name {session.id}"])
+        prefer_session(session)
+        return f"“{name}” is now named “{session.name}”."
+
     with st.form("rename", border=False):
-        new_name = st.text_input("New name", name)
-        if st.form_submit_button("Save", type="primary"):
-            with errors_shown():
-                store.rename(name, new_name)
-                st.rerun()
+        st.text_input("New name", name, key=f"name {session.id}")
+        save_button("Save", rename, key=f"rename {session.id}", in_form=True, type="primary")
 
 
-@st.dialog("Delete the session?")
-def delete(name: str, labels: int) -> None:
-    owners_only()
-    st.markdown(
-        f"“{literal(name)}” will be deleted, with its items and **{labels:,} label(s)**. "
-        "This cannot be undone."
-    )
-    with st.container(horizontal=True):
-        if st.button("Keep it"):
-            st.rerun()
-        if st.button("Delete for good", type="primary"):
-            with errors_shown():
-                store.delete(name)
-                st.rerun()
+def delete(session: Session) -> str:
+    store.delete(name := session.name)
+    return f"Deleted “{name}”."
 
 
 def show_progress(status: Status) -> None:
@@ -45,11 +38,11 @@ def show_progress(status: Status) -> None:
     with st.container(gap=None):
         st.markdown(f"**{literal(status.name)}**")
         st.caption(f"{stage} · {status.strategy} · seed {status.seed}")
-    for done, total, unit in [
-        (status.labels_used, status.budget, "labels"),
-        (status.rounds, status.items, "rounds"),
-    ]:
-        st.progress(done / max(total, 1), f"{done:,} of {total:,} {unit}", width=220)
+    st.progress(
+        min(status.labels_used / max(status.budget, 1), 1.0), labels_used(status), width=220
+    )
+    rounds = f"{status.rounds:,} of {status.items:,} rounds"
+    st.progress(status.rounds / max(status.items, 1), rounds, width=220)
 
 
 with st.container(horizontal=True, vertical_alignment="center"):
@@ -64,7 +57,8 @@ if not names:
 for name in reversed(names):
     with st.container(border=True, horizontal=True, vertical_alignment="center"):
         try:
-            status = store.open(name).status()
+            session = store.open(name)
+            status = session.status()
         except CamsError as error:
             st.error(literal(f"{name}: {error}"))
             continue
@@ -74,6 +68,11 @@ for name in reversed(names):
         if st.button("Results", key=f"results {name}"):
             open_page("results", name)
         if st.button("Rename", key=f"rename {name}"):
-            rename(name)
-        if st.button("Delete", key=f"delete {name}"):
-            delete(name, status.labels_used + status.known_labels)
+            ask_name(session, name)
+        action_button(
+            "Delete",
+            partial(delete, session),
+            key=f"delete {session.id}",
+            confirm=f"“{name}” will be deleted, with its items and "
+            f"{status.labels_used + status.known_labels:,} label(s). This cannot be undone.",
+        )

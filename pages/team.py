@@ -1,17 +1,20 @@
 """The owner's view of a session's annotators: their work, their conflicts, and their guidelines."""
 
+from functools import partial
+
 import streamlit as st
 
+from cams_core.server.ui.actions import action_button, draft, save_button
+from cams_core.server.ui.components import class_picker
 from cams_core.server.ui.context import choose_session
-from cams_core.server.ui.frame import errors_shown
+from cams_core.server.ui.frame import REFRESH_SECONDS, errors_shown
 from cams_core.server.ui.text import literal
 from cams_core.server.ui.users import manage_users
 from cams_core.server.ui.viewer import owners_only, viewer
 from cams_core.session.session import Session
-from cams_core.workflows.team import Conflict, Team, conflict_card, team_of
+from cams_core.workflows.team import Conflict, Team, conflict_card, settle, team_of
 
 CONFLICTS_SHOWN = 5
-REFRESH_SECONDS = 5
 
 
 @st.fragment(run_every=REFRESH_SECONDS)
@@ -19,12 +22,20 @@ def show_work(session: Session) -> None:
     owners_only()
     with errors_shown():
         team = team_of(session)
-        show_people(team)
-        show_agreement(team)
-        for conflict in team.conflicts[:CONFLICTS_SHOWN]:
-            show_conflict(session, conflict)
-        if (more := len(team.conflicts) - CONFLICTS_SHOWN) > 0:
-            st.caption(f"{more:,} more will appear as you settle these.")
+        # Each part has a container of its own, so that one that grows does not redraw the next.
+        with st.container():
+            show_people(team)
+            show_holders(session, team)
+        with st.container():
+            show_agreement(team)
+            show_second_opinions(session, team)
+        with st.container():
+            for conflict in team.conflicts[:CONFLICTS_SHOWN]:
+                show_conflict(session, conflict)
+            if (more := len(team.conflicts) - CONFLICTS_SHOWN) > 0:
+                st.caption(f"{more:,} more will appear as you settle these.")
+        with st.container():
+            show_settled(session, team)
 
 
 def show_people(team: Team) -> None:
@@ -52,6 +63,36 @@ def show_people(team: Team) -> None:
     )
 
 
+def show_holders(session: Session, team: Team) -> None:
+    def release(name: str) -> str:
+        session.release(name)
+        return f"The query that {name} held is free for anyone."
+
+    with st.container(horizontal=True):
+        for name in team.holders:
+            label = f"Release the query of {literal(name)}"
+            action_button(label, partial(release, name), key=f"release {session.id} {name}")
+
+
+def show_second_opinions(session: Session, team: Team) -> None:
+    due, left = team.second_opinions_due, max(team.budget_left, 0)
+    if not due:
+        return
+    st.caption(
+        f"{due:,} second opinion(s) are due, each from someone other than the first annotator. "
+        f"{min(due, left):,} of the {left:,} labels left are kept for them."
+    )
+    if due > left:
+        total = session.status().budget + due - left
+
+        def raise_budget() -> str:
+            session.set_budget(max(total, session.status().budget))
+            return f"The budget is {session.status().budget:,}."
+
+        label = f"Add the {due - left:,} label(s) that they lack to the budget"
+        action_button(label, raise_budget, key=f"cover {session.id} {total}")
+
+
 def show_agreement(team: Team) -> None:
     st.subheader("Agreement", anchor=False)
     if (found := team.agreement) is None:
@@ -71,7 +112,8 @@ def show_agreement(team: Team) -> None:
 
 
 def show_conflict(session: Session, conflict: Conflict) -> None:
-    card, key = conflict_card(session, conflict), f"{session.state.id} {conflict.round}"
+    card, key = conflict_card(session, conflict), f"{session.id} {conflict.round}"
+    keep = partial(settle, session, conflict, viewer().name)
     with st.container(border=True):
         item, choices = st.columns([3, 2], gap="medium")
         item.caption(f"Round {conflict.round:,} · item {literal(card['id'])}")
@@ -82,53 +124,71 @@ def show_conflict(session: Session, conflict: Conflict) -> None:
         lines = [card["text"], *(f"{name}: {value}" for name, value in card["fields"])]
         item.text("\n".join(filter(None, lines)))
         choices.caption("Who is right?")
-        chosen = None
-        for name, label in conflict.answers.items():
-            said = literal(f"not {conflict.prediction}" if label is None else label)
-            text = f"{literal(name)}: **{said}**"
-            if choices.button(text, f"keep {key} {name}", disabled=not label, width="stretch"):
-                chosen = label
-        other = choices.selectbox(
-            "Another class",
-            session.classes,
-            index=None,
-            key=f"other {key}",
-            placeholder="Neither: choose the class",
-            label_visibility="collapsed",
-        )
-        if label := chosen or other:
-            session.correct(conflict.round, label, viewer().name)
-            st.toast(f"Round {conflict.round:,} is now {literal(label)}.")
-            st.rerun()
+        with choices:
+            for name, label in conflict.answers.items():
+                said = literal(f"not {conflict.prediction}" if label is None else label)
+                action_button(
+                    f"{literal(name)}: **{said}**",
+                    partial(keep, label or ""),
+                    key=f"keep {key} {name}",
+                    disabled=not label,
+                    width="stretch",
+                )
+            class_picker(
+                f"Another class for round {conflict.round}",
+                session.classes,
+                keep,
+                key=f"other {key}",
+                placeholder="Neither: find the class",
+            )
+
+
+def show_settled(session: Session, team: Team) -> None:
+    def reopen(number: int) -> str:
+        session.undo_correction(number, viewer().name)
+        return f"Took back the last correction of round {number:,}."
+
+    if team.settled:
+        st.caption("Settled last")
+    for conflict in team.settled[:CONFLICTS_SHOWN]:
+        said = ", ".join(f"{name}: {label or 'wrong'}" for name, label in conflict.answers.items())
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.text(f"Round {conflict.round:,} is {conflict.settled} ({said})", width="stretch")
+            key = f"reopen {session.id} {conflict.round} {conflict.settled_at}"
+            action_button("Undo", partial(reopen, conflict.round), key=key)
 
 
 def edit_settings(session: Session) -> None:
-    team = team_of(session)
-    with st.form(f"team {session.state.id}"):
+    with session.view() as view:
+        saved = view.guidelines, round(100 * view.second_share)
+    keys = f"guidelines {session.id}", f"second share {session.id}"
+
+    def save() -> str:
+        guidelines, percent = (st.session_state[key] for key in keys)
+        # The slider cannot show a share such as 2.5%, so one that was not moved stays as it is.
+        share = None if percent == saved[1] else percent / 100
+        session.set_team(guidelines=guidelines, second_share=share)
+        return "Saved."
+
+    with st.container(border=True):
         guidelines = st.text_area(
             "Guidelines, shown beside each item",
-            team.guidelines,
             height=160,
             placeholder="How to decide the hard cases, and when to skip.",
+            **draft(keys[0], saved[0]),
         )
         percent = st.slider(
             "Queries that also go to a second person",
             0,
             100,
-            round(100 * team.second_share),
             format="%d%%",
             help="A second opinion costs one label of the budget. The first answer is not shown.",
+            **draft(keys[1], saved[1]),
         )
-        if st.form_submit_button("Save", type="primary"):
-            with errors_shown():
-                session.set_team(guidelines=guidelines, second_share=percent / 100)
-                st.success("Saved.")
-                team = team_of(session)
-    if (short := team.second_opinions_due - team.budget_left) > 0:
-        st.warning(
-            f"{team.second_opinions_due:,} second opinion(s) are due, which is {short:,} more "
-            "than the budget has left. Raise it with `cams budget`."
-        )
+        with st.container(horizontal=True, vertical_alignment="center"):
+            save_button("Save", save, key=f"team {session.id}", type="primary")
+            if (guidelines, percent) != saved:
+                st.caption("These changes are not stored yet.")
 
 
 session = choose_session()
@@ -139,4 +199,4 @@ with settings:
     st.subheader("How to label", anchor=False)
     edit_settings(session)
     st.subheader("Access", anchor=False)
-    manage_users()
+    manage_users(session)

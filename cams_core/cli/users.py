@@ -1,6 +1,10 @@
+"""`cams users`: who may open the app, and which sessions."""
+
 import json
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -11,7 +15,7 @@ from cams_core.server.access.site import URL_VARIABLE, checked_url
 
 @click.group("users")
 def command() -> None:
-    """Give people their links, and take them back."""
+    """Give people their links and their sessions, and take them back."""
 
 
 @command.command()
@@ -24,22 +28,48 @@ def command() -> None:
     default="http://127.0.0.1:8501",
     help="Where people open the app.",
 )
+@click.option(
+    "--session",
+    "sessions",
+    multiple=True,
+    metavar="NAME",
+    help="A session that this annotator works on; repeat it for more. Default: every session.",
+)
 @json_option
 @db_option
-def add(name: str, role: str, url: str, as_json: bool, db: Path | None) -> None:
+def add(
+    name: str, role: str, url: str, sessions: tuple[str, ...], as_json: bool, db: Path | None
+) -> None:
     """Add a user and print their link. From the first user on, everyone needs one."""
     from cams_core.server.access import people
     from cams_core.session.store.database import Database
 
     url, database = checked_url(url), Database(db)
-    token = people.add_user(database, name, role)
-    link = people.personal_link(url, token)
+    token = people.add_user(database, name, role, sessions or None)
+    link = people.personal_link(url, token, sessions[0] if sessions else None)
     if as_json:
         click.echo(json.dumps({"name": name, "role": role, "token": token, "link": link}, indent=2))
         return
     click.echo(f"Added {name} as {role}. These are shown only once.\nLink:  {link}\nToken: {token}")
     if not any(user.role == "owner" for user in people.active_users(database)):
         click.echo("You now need a link too: run `cams users add YOUR_NAME --role owner`.")
+
+
+@command.command()
+@click.argument("name")
+@click.argument("sessions", nargs=-1)
+@click.option("--all", "every", is_flag=True, help="Every session, also future ones.")
+@click.option("--none", is_flag=True, help="No session for now. Their link stays good.")
+@db_option
+def assign(name: str, sessions: tuple[str, ...], every: bool, none: bool, db: Path | None) -> None:
+    """Choose the sessions that an annotator works on, in place of those that they have."""
+    from cams_core.server.access import people
+    from cams_core.session.store.database import Database
+
+    if bool(sessions) + every + none != 1:
+        raise click.UsageError("Give one of these: the sessions' names, --all or --none.")
+    people.assign_sessions(Database(db), name, None if every else sessions)
+    click.echo(f"{name} now works on {_described(None if every else sessions)}.")
 
 
 @command.command("list")
@@ -50,14 +80,16 @@ def list_users(as_json: bool, db: Path | None) -> None:
     from cams_core.session.store import users
     from cams_core.session.store.database import Database
 
-    listed = [
+    database = Database(db)
+    listed: list[dict[str, Any]] = [
         {
             "name": user.name,
             "role": user.role,
             "added": datetime.fromtimestamp(user.created_at, UTC).date().isoformat(),
             "revoked": user.revoked_at is not None,
+            "sessions": [] if user.role == "guest" else users.assigned(database, user.name),
         }
-        for user in users.everyone(Database(db))
+        for user in users.everyone(database)
     ]
     if as_json:
         click.echo(json.dumps(listed, indent=2))
@@ -66,6 +98,8 @@ def list_users(as_json: bool, db: Path | None) -> None:
         click.echo("There are no users, so the app opens on this machine only, with no login.")
     for user in listed:
         state = ", revoked" if user["revoked"] else ""
+        if user["role"] == "annotator" and not state:
+            state = f", works on {_described(user['sessions'])}"
         click.echo(f"{user['name']}: {user['role']}, added {user['added']}{state}")
 
 
@@ -82,3 +116,7 @@ def revoke(name: str, db: Path | None) -> None:
     click.echo(f"Revoked {name}.")
     if not people.active_users(database):
         click.echo("Nobody can open the app now. Run `cams users add NAME --role owner` to get in.")
+
+
+def _described(sessions: Sequence[str] | None) -> str:
+    return "every session" if sessions is None else ", ".join(sessions) or "no session"

@@ -1,5 +1,6 @@
-"""A session's answers for the History page: searched, and a page at a time."""
+"""A session's answers and skips for the History page: searched, and a page at a time."""
 
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
@@ -7,10 +8,11 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from cams_core.session import views
+from cams_core.errors import ConflictError
 from cams_core.session.log import Answer
 from cams_core.session.session import Session
-from cams_core.session.state import State
+from cams_core.session.view import SessionView
+from cams_core.strategies.arrays import NONE
 from cams_core.streams.names import SHOWN
 
 PAGE_SIZE = 10
@@ -18,6 +20,8 @@ PAGE_SIZE = 10
 
 @dataclass(frozen=True)
 class Listed:
+    """An answer or a skip, beside its item."""
+
     round: int
     item: dict[str, Any]
     context: dict[str, Any]
@@ -29,51 +33,82 @@ class Listed:
     known: bool
     corrected: bool
     first_label: str | None
+    skipped: bool
 
 
 @dataclass(frozen=True)
 class Page:
+    """One page of the list, and the size of the whole."""
+
     answers: list[Listed]
     number: int  # from 1
     pages: int
     matches: int
 
 
-def answer_page(session: Session, number: int = 1, search: str = "") -> Page:
-    """Newest first; a correction does not move an answer. Past the end is the last page."""
-    state = session.state
-    with state.reading():
-        answers = list(reversed(state.log.answers.values()))
+def answer_page(session: Session, number: int = 1, search: str = "", skipped: bool = False) -> Page:
+    """Newest first; a correction does not move an answer. Past the end is the last page.
+
+    Skipped items that have no label are among them. `skipped` leaves only those.
+    """
+    with session.view() as view:
+        given = [] if skipped else list(view.log.answers.values())
+        answers = sorted([*given, *_skips(view)], key=lambda each: each.at)[::-1]
         if search := search.strip():
-            answers = _matching(state, answers, search)
+            answers = _matching(view, answers, search)
         pages = max(-(-len(answers) // PAGE_SIZE), 1)
         number = min(max(number, 1), pages)
         shown = answers[(number - 1) * PAGE_SIZE : number * PAGE_SIZE]
-        return Page([_listed(state, answer) for answer in shown], number, pages, len(answers))
+        return Page([_listed(view, answer) for answer in shown], number, pages, len(answers))
 
 
-def _matching(state: State, answers: list[Answer], search: str) -> list[Answer]:
+def relabel(session: Session, answer: Listed, annotator: str, label: str) -> str:
+    """Corrects an answer, or labels a skipped item. Neither costs budget."""
+    item_id = answer.item["id"]
+    if not answer.skipped:
+        session.correct(answer.round, label, annotator)
+    elif not session.add_known_labels({item_id: label}, annotator):
+        raise ConflictError(f"Item {item_id} has been labeled since, so it was left as it is.")
+    return f"Item {item_id} is now {label}."
+
+
+def _skips(view: SessionView) -> list[Answer]:
+    """Oldest first, each as an answer with no label."""
+    log, skips = view.log, {}
+    for query_id, event in log.outcomes.items():
+        query = log.queries[query_id]
+        at = query.position
+        if event.kind == "skip" and at in log.skipped and at not in log.answers:
+            skips[at] = Answer(at, NONE, query, 0, event.annotator, event.at)
+    return list(skips.values())
+
+
+def _matching(view: SessionView, answers: list[Answer], search: str) -> list[Answer]:
     """Whatever the letter case: in the id, text, file names, categories, label or annotator."""
-    items = state.items.take(np.array([answer.position for answer in answers], int))
+    items = view.items.take(np.array([answer.position for answer in answers], int))
     found = np.zeros(len(answers), bool)
-    for name in {"id", *SHOWN, *state.layout.categories}.intersection(items.column_names):
+    for name in {"id", *SHOWN, *view.layout.categories}.intersection(items.column_names):
         hits = pc.match_substring(items[name], search, ignore_case=True)
         found |= hits.fill_null(False).to_numpy()
-    wanted = search.casefold()
-
-    def names(answer: Answer) -> tuple[str, str]:
-        return state.log.name_of(answer.label) or "", (answer.corrected or answer).annotator
-
+    words = _folded(search).split() or [search]
+    classes = {name for name in view.layout.classes if all(w in _folded(name) for w in words)}
     return [
         answer
         for answer, hit in zip(answers, found, strict=True)
-        if hit or any(wanted in name.casefold() for name in names(answer))
+        if hit
+        or view.log.name_of(answer.label) in classes
+        or search.casefold() in (answer.corrected or answer).annotator.casefold()
     ]
 
 
-def _listed(state: State, answer: Answer) -> Listed:
-    layout, log, query = state.layout, state.log, answer.query
-    item, last = views.item(state, answer.position), answer.corrected or answer
+def _folded(text: str) -> str:
+    """As the class finder (static/finder.js) compares names."""
+    return re.sub(r"[\s_-]+", " ", text.lower())
+
+
+def _listed(view: SessionView, answer: Answer) -> Listed:
+    layout, log, query = view.layout, view.log, answer.query
+    item, last = view.item(answer.position), answer.corrected or answer
     context = (*layout.categories, *layout.numbers)
     return Listed(
         round=answer.position + 1,
@@ -87,4 +122,5 @@ def _listed(state: State, answer: Answer) -> Listed:
         known=query is None,
         corrected=answer.corrected is not None,
         first_label=log.name_of(answer.first_label),
+        skipped=answer.position not in log.answers,
     )

@@ -1,6 +1,5 @@
 """What an owner wants to know of a team: who did what, how far they agree, and where not."""
 
-import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import Any
@@ -9,10 +8,10 @@ import numpy as np
 import pandas as pd
 from scipy.stats import binomtest
 
-from cams_core.session import queries
-from cams_core.session.log import Answer, Log
+from cams_core.errors import ConflictError
+from cams_core.session.log import Answer
 from cams_core.session.session import LEASE_SECONDS, Session
-from cams_core.session.store import journal
+from cams_core.session.view import LogView
 from cams_core.strategies.arrays import NONE
 from cams_core.workflows.labeling.cards import card
 
@@ -21,6 +20,8 @@ Pair = tuple[Answer, Answer]  # a round's first answer, and its second opinion
 
 @dataclass(frozen=True)
 class Agreement:
+    """How often the two answers to a twice-labeled item are the same."""
+
     pairs: int
     agreed: int
     low: float  # Wilson's 95% interval for the share that agree
@@ -30,50 +31,71 @@ class Agreement:
 
 @dataclass(frozen=True)
 class Conflict:
+    """A round whose second opinion differs from its first answer."""
+
     round: int
     prediction: str | None
     answers: dict[str, str | None]  # by annotator; None is a bare "wrong"
+    settled: str | None = None  # the class that it was corrected to
+    settled_at: float = 0.0
 
 
 @dataclass(frozen=True)
 class Team:
+    """All that the Team page shows of a session."""
+
     guidelines: str
     second_share: float
     second_opinions_due: int
     budget_left: int
     people: pd.DataFrame
     agreement: Agreement | None
-    conflicts: list[Conflict]  # still to settle, with `Session.correct`
+    conflicts: list[Conflict]  # still to settle, with `settle`
+    settled: list[Conflict]  # the last one first
+    holders: list[str]  # the annotators who have a query open
 
 
 def team_of(session: Session) -> Team:
-    state = session.state
-    with state.reading():
-        log, now = state.log, time.time()
+    """The team's work on that session, as it stands."""
+    with session.view() as view:
+        log, holders = view.log, sorted(set(view.holders().values()))
         pairs = _pairs(log)
-        leases = journal.leases(state.database, state.id).values()
-        holders = [lease.annotator for lease in leases if lease.expires_at > now]
+        conflicts = [_conflict(log, pair) for pair in pairs if not _agree(pair)]
         return Team(
-            guidelines=state.profile.guidelines,
-            second_share=state.profile.second_share,
-            second_opinions_due=len(queries.second_opinions_due(state)),
-            budget_left=state.budget - log.committed,
+            guidelines=view.guidelines,
+            second_share=view.second_share,
+            second_opinions_due=len(view.second_opinions_due()),
+            budget_left=view.budget.left,
             people=_people(log, pairs, holders),
             agreement=_agreement(pairs) if pairs else None,
-            conflicts=[
-                _conflict(log, pair) for pair in pairs if not (_agree(pair) or pair[0].corrected)
-            ],
+            conflicts=[each for each in conflicts if each.settled is None],
+            settled=sorted(
+                (each for each in conflicts if each.settled is not None),
+                key=lambda each: -each.settled_at,
+            ),
+            holders=holders,
         )
 
 
 def conflict_card(session: Session, conflict: Conflict) -> dict[str, Any]:
     """The item as the two annotators saw it."""
-    with session.state.reading():
-        no_weights = dict.fromkeys(session.state.layout.models, 0.0)
-        return card(session.state, conflict.round, no_weights)
+    with session.view() as view:
+        return card(session, view, conflict.round, dict.fromkeys(view.layout.models, 0.0))
 
 
-def _pairs(log: Log) -> list[Pair]:
+def settle(session: Session, conflict: Conflict, owner: str, label: str) -> str:
+    """Corrects the round to that class, unless someone else has settled it since it was shown."""
+    with session.view() as view:
+        first = view.log.answers.get(conflict.round - 1)
+    if first and first.corrected:
+        raise ConflictError(
+            f"Round {conflict.round:,} was already settled by {first.corrected.annotator}."
+        )
+    session.correct(conflict.round, label, owner)
+    return f"Round {conflict.round:,} is now {label}."
+
+
+def _pairs(log: LogView) -> list[Pair]:
     both = ((log.answers.get(position), second) for position, second in log.second_opinions.items())
     return [
         (first, second) for first, second in both if first and first.annotator != second.annotator
@@ -107,12 +129,14 @@ def _agreement(pairs: list[Pair]) -> Agreement:
     return Agreement(len(pairs), agreed, float(interval.low), float(interval.high), alpha)
 
 
-def _conflict(log: Log, pair: Pair) -> Conflict:
+def _conflict(log: LogView, pair: Pair) -> Conflict:
     answers = {answer.annotator: log.name_of(answer.first_label) for answer in pair}
-    return Conflict(pair[0].position + 1, log.name_of(_prediction(pair)), answers)
+    first = pair[0]
+    settled = (log.name_of(first.label), first.corrected.at) if first.corrected else ()
+    return Conflict(first.position + 1, log.name_of(_prediction(pair)), answers, *settled)
 
 
-def _people(log: Log, pairs: list[Pair], holders: list[str]) -> pd.DataFrame:
+def _people(log: LogView, pairs: list[Pair], holders: list[str]) -> pd.DataFrame:
     """A row per annotator, busiest first. `labels` includes second opinions."""
     standing = Counter((outcome.annotator, outcome.kind) for outcome in log.outcomes.values())
     times: dict[str, list[float]] = defaultdict(list, {name: [] for name in holders})

@@ -120,9 +120,11 @@ def _refusal(request: HTTPConnection, error: CamsError) -> Response:
         status = 503
         if not _is_from_this_machine(request):  # the full message holds a path
             message = error.without_path
-    # An open page that is cut off shows the reply to its next ping, but only if that is JSON.
-    if request.scope["path"].startswith((rules.API, "/_stcore/")):
+    if request.scope["path"].startswith(rules.API):
         return JSONResponse({"detail": message}, status, headers)
+    # An open page that is cut off shows the reply to its next ping, but only if that is JSON.
+    if request.scope["path"].startswith("/_stcore/"):
+        return JSONResponse(message, status, headers)
     return PlainTextResponse(message, status, headers)
 
 

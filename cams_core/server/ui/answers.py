@@ -1,16 +1,17 @@
-"""The list of answers, each beside its item and open to correction."""
+"""The list of answers and skips, each beside its item and open to correction."""
 
+from functools import partial
 from itertools import islice
 
 import streamlit as st
 
-from cams_core.errors import CamsError
+from cams_core.server.ui.components import class_picker
 from cams_core.server.ui.frame import errors_shown
 from cams_core.server.ui.media import show_picture, show_sound
 from cams_core.server.ui.text import literal
 from cams_core.server.ui.viewer import owners_only, viewer
 from cams_core.session.session import Session
-from cams_core.workflows.history import Listed, answer_page
+from cams_core.workflows.history import Listed, answer_page, relabel
 
 _SHORT_TEXT = 400
 _CONTEXT_FIELDS = 12
@@ -19,13 +20,11 @@ _CONTEXT_FIELDS = 12
 @st.fragment
 @errors_shown()  # a fragment reruns without app.py's own
 def answer_list(session: Session) -> None:
+    """A page of answers, with a search box."""
     owners_only()
-    key = f"answers_{session.state.id}"
-    if outcome := st.session_state.pop("answers_outcome", None):
-        st.toast(literal(outcome))
-    if problem := st.session_state.pop("answers_problem", None):
-        st.error(literal(problem))
+    key = f"answers_{session.id}"
     with st.container(horizontal=True, vertical_alignment="center"):
+        skipped = st.toggle("Only skipped", key=f"{key}_skipped")
         search = st.text_input(
             "Search",
             placeholder="Search by id, text, label or annotator",
@@ -33,17 +32,18 @@ def answer_list(session: Session) -> None:
             label_visibility="collapsed",
             key=f"{key}_search",
         )
-        page_key = f"{key}_page_{search}"  # so that a new search starts at its first page
-        page = answer_page(session, st.session_state.get(page_key, 1), search)
+        page_key = f"{key}_page_{skipped}_{search}"  # so that a new search starts at its first page
+        page = answer_page(session, st.session_state.get(page_key, 1), search, skipped)
         if page.pages > 1:
             st.pagination(page.pages, key=page_key, max_visible_pages=5, width=290)
+    kind = "skipped item" if skipped else "item"
     if not page.matches:
-        st.info("No answer matches." if search.strip() else "There are no answers yet.")
-        return
-    st.caption(
-        f"{page.matches:,} {'answer' if page.matches == 1 else 'answers'}, newest first. "
-        "To correct one, choose or type another class. It costs no budget."
-    )
+        st.info(f"No {kind} matches." if search.strip() else "There are none yet.")
+    else:
+        st.caption(
+            f"{page.matches:,} {kind}{'s' * (page.matches > 1)}, newest first. "
+            "To change a label, click it and find the class. It costs no budget."
+        )
     classes = session.classes
     for answer in page.answers:
         with st.container(border=True):
@@ -81,29 +81,15 @@ def _fields(context: dict[str, object]) -> str:
 
 
 def _show_label(session: Session, answer: Listed, classes: list[str]) -> None:
-    # The time is in the key, so that a correction made elsewhere replaces what this tab shows.
-    key = f"label_{session.state.id}_{answer.round}_{answer.at.timestamp()}"
-    st.selectbox(
+    class_picker(
         f"Label of round {answer.round}",
         classes,
-        index=None if answer.label is None else classes.index(answer.label),
-        placeholder=f"Not {answer.prediction}",
-        accept_new_options=True,
-        label_visibility="collapsed",
-        key=key,
-        on_change=_correct,
-        args=(session, answer, key),
+        partial(relabel, session, answer, viewer().name),
+        key=f"label {session.id} {answer.round}",
+        current=answer.label,
+        placeholder="Find its class" if answer.skipped else f"Not {answer.prediction}",
     )
     how = "Corrected" if answer.corrected else "Brought" if answer.known else "Answered"
     was = f" (it was {answer.first_label or 'marked wrong'})" if answer.corrected else ""
-    st.caption(literal(f"{how} by {answer.annotator}, {answer.at:%Y-%m-%d %H:%M} UTC{was}"))
-
-
-def _correct(session: Session, answer: Listed, key: str) -> None:
-    if (label := st.session_state.pop(key, None)) in (None, answer.label):
-        return
-    try:
-        session.correct(answer.round, label, viewer().name)
-        st.session_state["answers_outcome"] = f"Item {answer.item['id']} is now {label}."
-    except CamsError as error:
-        st.session_state["answers_problem"] = str(error)
+    by = f"{'Skipped' if answer.skipped else how} by {answer.annotator}"
+    st.caption(literal(f"{by}, {answer.at:%Y-%m-%d %H:%M} UTC{was}"))

@@ -1,26 +1,35 @@
-"""The session that a page is about, as named in the address."""
+"""The session that a page is about: the one in the address, else the one that the tab last had."""
 
 import streamlit as st
 
+from cams_core.errors import UnknownSessionError
+from cams_core.server.access import people
 from cams_core.server.ui.store import current_store
 from cams_core.server.ui.text import literal
 from cams_core.server.ui.viewer import viewer
 from cams_core.session.session import Session
 
+LABELING_TAB = "labeling"
+_LAST = "last_session"
 
-def choose_session() -> Session:
-    """Draws the session picker. Stops the page when there is no session to show."""
-    store = current_store()
-    names = store.names()
+
+def choose_session(labeling: bool = False) -> Session:
+    """Draws the session picker. Stops the page rather than show a session that was not meant.
+
+    Any page but the `labeling` one frees the query that this tab held there.
+    """
+    store, who = current_store(), viewer()
+    if not labeling and (tab := st.session_state.pop(LABELING_TAB, None)):
+        tab.leave()
+    names = people.sessions_for(store, who)
     if not names:
+        if not who.is_owner:
+            st.info("You have no session to label yet. Ask the owner for one.")
+            st.stop()
         st.info("There is no session yet.")
-        if viewer().is_owner:
-            st.page_link("pages/new_session.py", label="Make one", icon=":material/add:")
+        st.page_link("pages/new_session.py", label="Make one", icon=":material/add:")
         st.stop()
-    remembered = st.session_state.get("session_name")
-    name = st.query_params.get("session") or (remembered if remembered in names else names[-1])
-    if name not in names:
-        st.warning(f"There is no session named “{literal(name)}”. Choose another.")
+    name = _meant() or names[-1]
     st.session_state["session_picker"] = name if name in names else None
     st.selectbox(
         "Session",
@@ -32,17 +41,43 @@ def choose_session() -> Session:
         width=280,
     )
     if name not in names:
+        missing = "There is no session" if who.is_owner else "You have no session"
+        st.warning(f"{missing} named “{literal(name)}”. Choose another.")
         st.stop()
-    st.session_state["session_name"] = name
+    session = store.open(name)
+    st.session_state[_LAST] = name, session
     if st.query_params.get("session") != name:
         st.query_params["session"] = name
-    return store.open(name)
+    return session
 
 
 def open_page(page: str, session_name: str) -> None:
+    """Leaves this page for that one, on that session."""
+    st.session_state.pop(_LAST, None)
     st.switch_page(f"pages/{page}.py", query_params={"session": session_name})
+
+
+def prefer_session(session: Session) -> None:
+    """Makes it the session that the next page opens."""
+    st.session_state[_LAST] = session.name, session
+
+
+def _meant() -> str | None:
+    """The tab keeps the session itself, so it follows a new name."""
+    named = st.query_params.get("session")
+    last_name, last = st.session_state.get(_LAST, (None, None))
+    if last is None or named not in (None, last_name):
+        return named
+    try:
+        name: str = last.name
+    except UnknownSessionError:
+        return last_name
+    if name != last_name:
+        st.toast(literal(f"“{last_name}” is now named “{name}”."))
+    return name
 
 
 def _follow_picker() -> None:
     if st.session_state["session_picker"] is not None:
+        st.session_state.pop(_LAST, None)
         st.query_params["session"] = st.session_state["session_picker"]

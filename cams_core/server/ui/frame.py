@@ -6,15 +6,25 @@ from contextlib import contextmanager
 import streamlit as st
 
 from cams_core.errors import CamsError
+from cams_core.server.ui.actions import show_news
+from cams_core.server.ui.assets import static_text
 from cams_core.server.ui.text import literal
 
-_STYLE = "<style>[data-testid=stMainBlockContainer] {padding: 4.25rem 2rem 0.5rem}</style>"
+REFRESH_SECONDS = 5  # how soon an open page shows what was changed elsewhere
+
+_STYLE = """<style>
+[data-testid=stMainBlockContainer] {padding: 4.25rem 2rem 0.5rem}
+[data-testid=stElementContainer]:has(#cams-script) {display: none}
+</style>"""
 
 
 def set_up_page() -> None:
+    """The title, the guard against double clicks, and the news of the last action."""
     # A Material icon here would be fetched from the internet.
     st.set_page_config(page_title="CAMS", page_icon="🎯", layout="wide")
     st.html(_STYLE)
+    st.html(_script(), unsafe_allow_javascript=True)
+    show_news()
 
 
 @contextmanager
@@ -23,4 +33,8 @@ def errors_shown() -> Iterator[None]:
     try:
         yield
     except CamsError as error:
-        st.error(literal(error))
+        st.error(literal(error.message.plain))
+
+
+def _script() -> str:
+    return f'<span id="cams-script"></span><script>{static_text("clicks.js")}</script>'

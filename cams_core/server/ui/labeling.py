@@ -3,64 +3,56 @@
 Streamlit's own buttons repeat under a held key, and its charts block the browser while they draw.
 """
 
-from functools import cache
-from importlib.resources import files
-from typing import Any
-
 import streamlit as st
 
+from cams_core.server.access import people
 from cams_core.server.ui.assets import PLOTLY_PATH
-from cams_core.server.ui.context import open_page
-from cams_core.server.ui.frame import errors_shown
+from cams_core.server.ui.components import component
+from cams_core.server.ui.context import LABELING_TAB, open_page
+from cams_core.server.ui.frame import REFRESH_SECONDS, errors_shown
+from cams_core.server.ui.store import current_store
 from cams_core.server.ui.viewer import viewer
 from cams_core.session.session import Session
-from cams_core.workflows.labeling.live_charts import live_charts
 from cams_core.workflows.labeling.tab import LabelingTab
 
 _NEXT_PAGES = ("results", "history", "new_session")
+_SCRIPTS = ("dom.js", "finder.js", "labeling_view.js", "labeling_keys.js", "labeling.js")
 
 
-@st.fragment
+@st.fragment(run_every=REFRESH_SECONDS)
 def labeling_view(session: Session) -> None:
+    """Takes the browser's action, and draws the item that follows it."""
     with errors_shown():
-        labeling = _labeling(session)
+        tab = _tab(session)
         # The action is read before the component is drawn, so that one run shows its outcome.
         action = st.session_state.get("labeling_component", {}).get("action")
         if action and action["kind"] == "open":
-            if labeling.is_owner and action["page"] in _NEXT_PAGES:
+            if tab.is_owner and action["page"] in _NEXT_PAGES:
                 open_page(action["page"], session.name)
         elif action and action["kind"] != "hello":
-            labeling.act(action)
-        view = labeling.view()
-        draw_labeling = _component(
-            "labeling", "labeling_view.js", "labeling_keys.js", "labeling.js"
-        )
-        draw_labeling(key="labeling_component", data=view, on_action_change=lambda: None)
+            tab.act(action)
+            st.session_state["blind"] = tab.blind
+        draw = component("labeling", _SCRIPTS, ["finder.css", "labeling.css"])
+        draw(key="labeling_component", data=tab.view(), on_action_change=lambda: None)
         # The item is on its way to the browser by now.
-        charts = {"plotly": PLOTLY_PATH, "charts": live_charts(session, labeling.is_owner)}
-        _component("charts", "charts.js")(key="charts_component", data=charts)
-        if labeling.query:
-            session.look_ahead(labeling.query)
+        charts = {"plotly": PLOTLY_PATH, "charts": tab.charts()}
+        component("charts", ["charts.js"], ["charts.css"])(key="charts_component", data=charts)
+        if tab.query:
+            session.look_ahead(tab.query)
 
 
-def _labeling(session: Session) -> LabelingTab:
-    who, labeling = viewer(), st.session_state.get("labeling")
-    if not labeling or (labeling.session, labeling.annotator, labeling.is_owner) != (
-        session,
+def _tab(session: Session) -> LabelingTab:
+    who, tab = viewer(), st.session_state.get(LABELING_TAB)
+    if not who.is_owner:  # the session may have been taken from them since the page was opened
+        people.open_session(current_store(), who, session.name)
+    if tab and (tab.session.key, tab.annotator, tab.is_owner) == (
+        session.key,
         who.name,
         who.is_owner,
     ):
-        labeling = st.session_state["labeling"] = LabelingTab(session, who.name, who.is_owner)
-    return labeling
-
-
-def _component(name: str, *scripts: str) -> Any:
-    script = "\n".join(map(_static, scripts))
-    return st.components.v2.component(
-        f"cams_{name}", js=script, css=_static(f"{name}.css"), isolate_styles=False
-    )
-
-
-@cache
-def _static(file: str) -> str:
-    return (files("cams_core.server.ui") / "static" / file).read_text(encoding="utf-8")
+        return tab
+    if tab:
+        tab.leave()
+    blind = st.session_state.get("blind", st.context.cookies.get("cams_blind") == "on")
+    tab = st.session_state[LABELING_TAB] = LabelingTab(session, who.name, who.is_owner, blind)
+    return tab

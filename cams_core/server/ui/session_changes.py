@@ -1,91 +1,84 @@
-"""The widgets for changing course: another budget, known labels, or a new start."""
+"""The widgets that change a session: another budget, known labels, or a new start."""
 
 from itertools import count
 from typing import Any
 
 import streamlit as st
 
-from cams_core.errors import InputError
+from cams_core.errors import InputError, Message
 from cams_core.selection.settings import LARGEST_NUMBER
-from cams_core.server.ui.frame import errors_shown
-from cams_core.server.ui.preview import without_flags
+from cams_core.server.ui.actions import action_button, draft, save_button
+from cams_core.server.ui.frame import REFRESH_SECONDS, errors_shown
 from cams_core.server.ui.store import current_store
 from cams_core.server.ui.text import literal
-from cams_core.server.ui.viewer import viewer
+from cams_core.server.ui.viewer import owners_only, viewer
 from cams_core.session.restart import restart
 from cams_core.session.restart.more_experts import with_more_experts
 from cams_core.session.session import Session
 from cams_core.strategies.registry import STRATEGIES
 from cams_core.streams.names import listed
 from cams_core.streams.read import read_labels
+from cams_core.workflows.labeling.summary import labels_used
 
 _MOST_PICKERS = 12
-_NEWS = "course_news"
 
 
-def show_news() -> None:
-    """What the last change did. It outlives the rerun that brings the page up to date."""
-    done, *doubts = st.session_state.pop(_NEWS, [None])
-    if done:
-        st.success(literal(done))
-    for doubt in doubts:
-        st.warning(without_flags(doubt))
-
-
-def _announce(*news: str) -> None:
-    st.session_state[_NEWS] = news
-    st.rerun()
-
-
+@st.fragment(run_every=REFRESH_SECONDS)
+@errors_shown()
 def change_budget(session: Session) -> None:
-    status = session.status()
-    with st.form(f"budget_{session.state.id}_{status.budget}", border=False):
+    """The form that sets the whole budget."""
+    owners_only()
+    status, key, most = session.status(), f"budget {session.id}", LARGEST_NUMBER - 1
+
+    def save() -> str:
+        session.set_budget(budget := st.session_state[key])
+        return f"The budget is {budget:,}, with {budget - session.status().labels_used:,} left."
+
+    with st.form(f"{key} form", border=False):
         with st.container(horizontal=True, vertical_alignment="bottom"):
-            most = LARGEST_NUMBER - 1
-            budget = st.number_input("Labels in all", 0, most, min(status.budget, most), 10)
-            pressed = st.form_submit_button("Set the budget")
+            st.number_input(
+                "Labels in all", 0, most, step=10, **draft(key, min(status.budget, most))
+            )
+            save_button("Set the budget", save, key=key, in_form=True)
         further = " Every round is played, so raising it starts a pass over the unlabeled items."
         ended = status.rounds == status.items and not status.live
-        st.caption(f"{status.labels_used:,} of {status.budget:,} are spent.{further * ended}")
-    if pressed:
-        with errors_shown():
-            session.set_budget(budget)
-            _announce(f"The budget is {budget:,}, with {budget - status.labels_used:,} left.")
+        st.caption(f"Used: {labels_used(status)}.{further * ended}")
 
 
 def bring_labels(session: Session) -> None:
+    """The form that takes a file of known labels."""
+    key = f"known {session.id}"
+
+    def add() -> list[str]:
+        if (file := st.session_state[key]) is None:
+            raise InputError("Choose a file of labels first.")
+        labels, before = read_labels(file), session.classes
+        taken = session.add_known_labels(labels, viewer().name)
+        kept = f" The other {len(labels) - taken:,} items had an answer." * (taken < len(labels))
+        new = [name for name in session.classes if name not in before]
+        doubts = [f"They brought new classes: {listed(new)}."] if new else []
+        return [f"Added {taken:,} of {len(labels):,} labels.{kept}", *doubts]
+
     st.caption(
         "A table with the columns `id` and `label`, or an export. These labels cost no budget and "
         "are never asked for. An item that has an answer keeps it."
     )
-    with st.form(f"known_{session.state.id}", clear_on_submit=True, border=False):
-        file = st.file_uploader("File of labels", label_visibility="collapsed")
-        pressed = st.form_submit_button("Add the labels")
-    if not pressed:
-        return
-    with errors_shown():
-        if file is None:
-            raise InputError("Choose a file of labels first.")
-        labels, before = read_labels(file), len(session.classes)
-        taken = session.add_known_labels(labels, viewer().name)
-        kept = f" The other {len(labels) - taken:,} items had an answer." * (taken < len(labels))
-        new = session.classes[before:]
-        doubts = [f"They brought new classes: {listed(new)}."] if new else []
-        _announce(f"Added {taken:,} of {len(labels):,} labels.{kept}", *doubts)
+    with st.form(f"{key} form", clear_on_submit=True, border=False):
+        st.file_uploader("File of labels", label_visibility="collapsed", key=key)
+        save_button("Add the labels", add, key=key, in_form=True)
 
 
 def start_anew(session: Session) -> None:
-    store, status, key = current_store(), session.status(), f"restart_{session.state.id}"
+    """The fields that start a new session on the same items."""
+    store, status, key = current_store(), session.status(), f"restart_{session.id}"
     st.caption("A new session on the same items, with every label kept. This one stays as it is.")
     names = set(store.names())
     free = next(name for n in count(2) if (name := f"{status.name[:90]} {n}") not in names)
-    name = st.text_input("Name of the new session", free, key=f"{key}_name_{free}")
+    st.text_input("Name of the new session", **draft(f"{key}_name", free))
     strategies = [each for each, entry in STRATEGIES.items() if not entry.simulate_only]
     with st.container(horizontal=True):
-        strategy = st.selectbox(
-            "Strategy", strategies, strategies.index(status.strategy), key=f"{key}_strategy"
-        )
-        budget = st.number_input(
+        strategy = st.selectbox("Strategy", strategies, **draft(f"{key}_strategy", status.strategy))
+        st.number_input(
             "New labels to ask for",
             0,
             LARGEST_NUMBER - 1,
@@ -93,6 +86,7 @@ def start_anew(session: Session) -> None:
             10,
             key=f"{key}_budget",
             placeholder="as before",
+            persist_state="session",
         )
     st.caption(literal(STRATEGIES[strategy].summary))
     files = st.file_uploader(
@@ -100,28 +94,28 @@ def start_anew(session: Session) -> None:
         accept_multiple_files=True,
         key=f"{key}_files",
     )
-    reading = _check_added(session, files, key) if files else {}
-    if st.button("Start the new session", disabled=reading is None, key=f"{key}_start"):
-        changes: dict[str, Any] = {"strategy": strategy} | (
-            {} if budget is None else {"budget": budget}
-        )
-        doubts: list[str] = []
-        with errors_shown(), st.spinner("Copying the items…"):
-            made = restart(
-                store,
-                status.name,
-                name,
-                add=files or None,
-                reading=reading,
-                warn=doubts.append,
-                **changes,
-            ).status()
-            st.query_params["session"] = made.name
-            _announce(
-                f"This is the new session “{made.name}”, with {made.known_labels:,} labels kept. "
-                "Open Label to go on.",
-                *doubts,
-            )
+    with st.container():
+        reading = _check_added(session, files, key) if files else {}
+
+    def start() -> list[str]:
+        # A field that is left by this very click has changed since the page was drawn.
+        typed, doubts = st.session_state, list[str]()
+        changes = {name: typed[f"{key}_{name}"] for name in ("strategy", "budget")}
+        made = restart(
+            store,
+            session.name,
+            typed[f"{key}_name"],
+            add=files or None,
+            reading=reading,
+            warn=doubts.append,
+            **{name: value for name, value in changes.items() if value is not None},
+        ).status()
+        del typed[f"{key}_name"]
+        st.query_params["session"] = made.name
+        kept = f"with {made.known_labels:,} labels kept"
+        return [f"This is the new session “{made.name}”, {kept}. Open Label to go on.", *doubts]
+
+    action_button("Start the new session", start, key=key, disabled=reading is None)
 
 
 def _check_added(session: Session, files: list[Any], key: str) -> dict[str, Any] | None:
@@ -131,7 +125,7 @@ def _check_added(session: Session, files: list[Any], key: str) -> dict[str, Any]
         st.session_state[f"{key}_checked"] = version, _added(session, files)
     added = st.session_state[f"{key}_checked"][1]
     if isinstance(added, str):
-        st.error(without_flags(added))
+        st.error(literal(added))
         return None
     experts, new_classes, doubts = added
     st.caption(literal(f"Adds {listed(experts)}."))
@@ -147,7 +141,7 @@ def _check_added(session: Session, files: list[Any], key: str) -> dict[str, Any]
         if meaning is not None:
             class_map[name] = meaning
     for doubt in () if class_map else doubts:
-        st.warning(without_flags(doubt))
+        st.warning(literal(Message(doubt).plain))
     return {"class_map": class_map}
 
 
@@ -157,6 +151,6 @@ def _added(session: Session, files: list[Any]) -> tuple[list[str], list[str], li
     try:
         grown = with_more_experts(stream, files, {}, doubts.append)
     except InputError as error:
-        return str(error)
+        return error.message.plain
     experts = [*grown.models[len(stream.models) :], *grown.policies[len(stream.policies) :]]
     return experts, grown.classes[len(stream.classes) :], doubts

@@ -1,6 +1,9 @@
-"""Invites and revokes users."""
+"""Invites users, chooses their sessions, and revokes them."""
 
 import os
+import shlex
+import subprocess
+from functools import partial
 from urllib.parse import urlsplit
 
 import streamlit as st
@@ -8,42 +11,117 @@ import streamlit as st
 from cams_core.server.access import people
 from cams_core.server.access.rules import require_owner
 from cams_core.server.access.site import URL_VARIABLE
-from cams_core.server.ui.frame import errors_shown
+from cams_core.server.ui.actions import action_button, draft, save_button
 from cams_core.server.ui.store import current_store
 from cams_core.server.ui.text import literal
 from cams_core.server.ui.viewer import viewer
+from cams_core.session.session import Session
+from cams_core.session.store import users
+from cams_core.streams.names import listed
 
+_join = subprocess.list2cmdline if os.name == "nt" else shlex.join
 _ROLES = {
-    "annotator": "Annotator: only labels",
+    "annotator": "Annotator: labels this session",
     "owner": "Owner: may do everything",
     "guest": "Guest: only the Learn page",
 }
 
 
-def manage_users() -> None:
+def manage_users(session: Session) -> None:
+    """The users of the whole store. An invitation made here opens that session."""
     require_owner(me := viewer())
-    database = current_store().database
-    if not people.active_users(database):
+    active = people.active_users(current_store().database)
+    if not active:
         # Done here, the first user would lock this very page.
         st.markdown("The app has no login yet. To work with others, make a link for each person:")
-        st.code("cams users add YOUR_NAME --role owner\ncams users add THEIR_NAME", language=None)
+        st.code(_first_commands(session), language=None, wrap_lines=True)
         return
-    with st.form("invite", clear_on_submit=True):
+    # Only a token's hash is stored, so this tab holds each new link until it is put away.
+    links: dict[str, str] = st.session_state.setdefault("new_links", {})
+    _invite(session, links)
+    with st.container():
+        for name in [user.name for user in active if user.name in links]:
+            with st.container(border=True):
+                st.caption(f"Send this to {literal(name)}. It is gone once you close this tab.")
+                st.code(links[name], language=None, wrap_lines=True)
+                action_button(
+                    "Hide the link",
+                    partial(_hide, links, name),
+                    key=f"hide {name}",
+                    confirm=f"The link of {name} stays good, but it cannot be shown again.",
+                )
+    for user in active:
+        _show_user(user, is_me=user.name == me.name)
+
+
+def _invite(session: Session, links: dict[str, str]) -> None:
+    def invite() -> str:
+        name, role = st.session_state["invite name"].strip(), st.session_state["invite role"]
+        own = [session.name] if role == "annotator" else None
+        token = people.add_user(current_store().database, name, role, own)
+        links[name] = people.personal_link(url, token, None if role == "guest" else session.name)
+        st.session_state["invite name"] = ""
+        return f"Made a link for {name}."
+
+    url = _public_url()
+    with st.form("invite"):
         with st.container(horizontal=True):
-            name = st.text_input("Name").strip()
-            role = st.selectbox("Role", _ROLES, format_func=_ROLES.__getitem__)
-        if st.form_submit_button("Make a link"):
-            with errors_shown():
-                link = people.personal_link(_public_url(), people.add_user(database, name, role))
-                st.caption(f"Send this to {literal(name)}. It is shown only once.")
-                st.code(link, language=None, wrap_lines=True)
-    for user in people.active_users(database):
+            st.text_input("Name", key="invite name")
+            st.selectbox("Role", _ROLES, format_func=_ROLES.__getitem__, key="invite role")
+        save_button("Make a link", invite, key="invite", in_form=True)
+
+
+def _hide(links: dict[str, str], name: str) -> None:
+    links.pop(name, None)
+
+
+def _show_user(user: users.User, is_me: bool) -> None:
+    database, name = current_store().database, user.name
+
+    def revoke() -> str:
+        people.revoke_user(database, name)
+        return f"Revoked {name}."
+
+    with st.container(gap="xxsmall"):
         with st.container(horizontal=True, vertical_alignment="center"):
-            you = " (you)" if user.name == me.name else ""
-            st.text(f"{user.name}{you} · {user.role}", width="stretch")
-            if not you and st.button("Revoke", key=f"revoke {user.name}"):
-                people.revoke_user(database, user.name)
-                st.rerun()
+            st.text(f"{name}{' (you)' * is_me} · {user.role}", width="stretch")
+            if not is_me:
+                consequence = f"The link of {name} will stop working at once. Their labels stay."
+                key = f"revoke {name} {user.created_at}"
+                action_button("Revoke", revoke, key=key, confirm=consequence)
+        if user.role == "annotator":
+            _choose_sessions(user)
+
+
+def _choose_sessions(user: users.User) -> None:
+    store, key = current_store(), f"sessions of {user.name} {user.created_at}"
+    own = users.assigned(store.database, user.name)
+
+    def save() -> str:
+        chosen = None if st.session_state[f"{key} all"] else st.session_state[key]
+        people.assign_sessions(store.database, user.name, chosen)
+        return f"Saved the sessions of {user.name}."
+
+    described = "every session" if own is None else listed(own) if own else "no session"
+    with st.expander(literal(f"Works on {described}"), key=f"{key} box"):
+        every = st.checkbox("Every session, also future ones", **draft(f"{key} all", own is None))
+        st.multiselect(
+            f"Sessions of {literal(user.name)}",
+            store.names(),
+            disabled=every,
+            **draft(key, own or []),
+        )
+        save_button("Set the sessions", save, key=key)
+
+
+def _first_commands(session: Session) -> str:
+    add, where = (
+        ["cams", "users", "add"],
+        ["--url", _public_url(), "--db", str(current_store().path)],
+    )
+    owner = [*add, "YOUR_NAME", "--role", "owner", *where]
+    annotator = [*add, "THEIR_NAME", "--session", session.name, *where]
+    return "\n".join(map(_join, [owner, annotator]))
 
 
 def _public_url() -> str:

@@ -1,12 +1,14 @@
-"""One round as the labeling page shows it. Call these inside `State.reading()`."""
+"""One round as the labeling page shows it."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from cams_core.session import views
 from cams_core.session.queries import Query
-from cams_core.session.state import State
+from cams_core.session.session import Session
+from cams_core.session.view import SessionView
 from cams_core.strategies import registry
+from cams_core.streams.columns import pred_column
+from cams_core.streams.names import listed
 from cams_core.workflows.charts.style import expert_colours
 from cams_core.workflows.labeling import media
 
@@ -16,29 +18,31 @@ _SNIPPET = 120
 _NEARLY_ALL = 0.9
 
 
-def card(state: State, round_number: int, weights: Mapping[str, float]) -> dict[str, Any]:
+def card(
+    session: Session, view: SessionView, round_number: int, weights: Mapping[str, float]
+) -> dict[str, Any]:
     """The item, and who voted for what with what weight, heaviest first."""
-    layout, row = state.definition.layout, views.item(state, round_number - 1)
+    layout, row = view.layout, view.item(round_number - 1)
     colours, by_class = expert_colours(layout), dict[str | None, list[dict[str, Any]]]()
     for model in sorted(layout.models, key=lambda name: -weights[name]):
         voter = {"name": model, "weight": weights[model], "colour": colours[model]}
-        by_class.setdefault(row[f"pred_{model}"], []).append(voter)
+        by_class.setdefault(row[pred_column(model)], []).append(voter)
     votes: list[dict[str, Any]] = [
         {"label": label, "weight": sum(voter["weight"] for voter in voters), "models": voters}
         for label, voters in by_class.items()
     ]
     urls = {}
     if row.get("image"):
-        urls["image"] = _picture(state, row["image"], media.FULL)
+        urls["image"] = media.picture_url(session, row["image"], media.FULL)
     if row.get("audio"):
-        urls["audio"] = media.sound_url(state.database, state.id, row["audio"])
+        urls["audio"] = media.sound_url(session, row["audio"])
     return {
         "round": round_number,
         "id": row["id"],
         "text": row.get("text"),
         "media": {kind: url for kind, url in urls.items() if url},
         "missing": [row[kind] for kind, url in urls.items() if not url],
-        "fields": _fields(state, row),
+        "fields": _fields(view, row),
         "votes": sorted(votes, key=lambda vote: (vote["label"] is None, -vote["weight"])),
     }
 
@@ -59,40 +63,55 @@ def reason(strategy: str, query: Query, votes: list[dict[str, Any]]) -> str:
     if max(backing) >= _NEARLY_ALL:
         return "The models disagree, but the trusted ones agree. This checks that trust."
     split = f"The models disagree, and no class has more than {max(backing):.0%} of the weight."
-    return f"{split} A label may settle similar items." if strategy == "cams-plus" else split
+    return (
+        f"{split} A label may settle similar items."
+        if registry.find(strategy).learns_similarity
+        else split
+    )
 
 
-def recent(state: State, stop: int) -> list[dict[str, Any]]:
-    """The last rounds before that position that were decided without asking, newest first."""
-    layout, start = state.definition.layout, max(0, stop - _LOOK_BACK)
-    colours, asked = expert_colours(layout), state.log.asked_on_arrival
-    alone = [position for position in range(start, stop) if position not in asked][-_RECENT:]
-    played, rounds = state.history().rounds, []
+def why_waiting(view: SessionView, annotator: str) -> str:
+    """Why there is no query for this annotator, in a session that has not ended."""
+    if holders := sorted(set(view.holders().values()) - {annotator}):
+        return f"The open queries are held by {listed(holders)}. One that is left comes to you."
+    if view.budget.left <= 0:
+        return "The budget is spent for now. New items are still predicted."
+    if held := min(len(view.second_opinions_due()), view.budget.left):
+        return (
+            f"{held:,} of the labels left are kept for second opinions, "
+            "which someone other than the first annotator must give."
+        )
+    return "New queries appear here by themselves as items arrive."
+
+
+def recent(session: Session, view: SessionView, shown: int | None) -> list[dict[str, Any]]:
+    """The last rounds that were decided without asking, newest first, less the round `shown`."""
+    layout, last = view.layout, range(max(0, view.played - _LOOK_BACK), view.played)
+    colours, asked = expert_colours(layout), view.log.asked_on_arrival
+    alone = [at for at in last if at not in asked and at + 1 != shown][-_RECENT:]
+    played, rounds = view.rounds, []
     for position in reversed(alone):
         model = (*layout.models, None)[played["model"][position]]
-        row = views.item(state, position)
+        row = view.item(position)
         rounds.append(
             {
                 "round": position + 1,
                 "text": (row.get("text") or f"id {row['id']}")[:_SNIPPET],
-                "image": row.get("image") and _picture(state, row["image"], media.THUMBNAIL),
+                "image": row.get("image")
+                and media.picture_url(session, row["image"], media.THUMBNAIL),
                 "model": model,
                 "colour": colours.get(model or ""),
-                "prediction": state.log.name_of(played["prediction"][position]),
+                "prediction": view.log.name_of(played["prediction"][position]),
             }
         )
     return rounds
 
 
-def _fields(state: State, row: Mapping[str, Any]) -> list[tuple[str, str]]:
-    layout = state.definition.layout
+def _fields(view: SessionView, row: Mapping[str, Any]) -> list[tuple[str, str]]:
+    layout = view.layout
     context = {*layout.numbers, *layout.categories}
     return [
         (column, f"{value:.15g}" if isinstance(value, float) else value)
         for column, value in row.items()
         if column in context and value is not None
     ]
-
-
-def _picture(state: State, path: str, size: int) -> str | None:
-    return media.picture_url(state.database, state.id, path, size)

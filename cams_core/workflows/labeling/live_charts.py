@@ -15,16 +15,16 @@ Chart = dict[str, Any]
 # The page swaps this for its theme's text colour. The other colours belong to the experts.
 INK = "ink"
 _BAND = "rgba(139, 147, 161, 0.22)"
-_LONGEST_NAME = 26
+_LONGEST_NAME = 20
 _EARLY = 0.2  # with all labels in this first share of the rounds, a log axis keeps them readable
 
 
 def live_charts(session: Session, with_truth: bool) -> list[Chart]:
-    state = session.state
-    with state.reading():
-        weights, loss = progress.weights(state), progress.loss(state, with_truth)
-        budget, total = progress.budget(state), state.budget
-    colours, labeled = expert_colours(state.definition.layout), weights.labeled_rounds
+    """Weights, loss and budget. `with_truth` adds the loss by the stream's own labels."""
+    with session.view() as view:
+        weights, loss = progress.weights(view), progress.loss(view, with_truth)
+        budget, total = progress.budget(view), view.budget.total
+    colours, labeled = expert_colours(view.layout), weights.labeled_rounds
     log_axis = len(labeled) > 1 and budget.values[-1] == 0 and labeled[-1] < _EARLY * loss.rounds
     return [
         weight_chart(weights, colours, bool(log_axis)),
@@ -34,6 +34,7 @@ def live_charts(session: Session, with_truth: bool) -> list[Chart]:
 
 
 def weight_chart(data: progress.Weights, colours: Mapping[str, str], log_axis: bool) -> Chart:
+    """The leading experts' weights by round, with the legend beside them."""
     traces = [
         _trace(line, _short(name), colours[name], hover=f"{plain(name)}: %{{y:.1%}}")
         for name, line in data.leaders.items()
@@ -50,6 +51,7 @@ def weight_chart(data: progress.Weights, colours: Mapping[str, str], log_axis: b
 
 
 def loss_chart(data: progress.Loss, colours: Mapping[str, str]) -> Chart:
+    """Mistakes so far. The legend sits in the corner that rising curves leave empty."""
     traces, caption = [], "Mistakes so far. The estimate starts with the first label."
     if data.estimate and data.low and data.high:
         edge = {"hoverinfo": "skip", "hovertemplate": None, "showlegend": False}
@@ -74,10 +76,13 @@ def loss_chart(data: progress.Loss, colours: Mapping[str, str]) -> Chart:
         traces.append(_trace(data.true, "true loss", INK, "%{y:,.0f} mistakes"))
         if data.judged < data.true.rounds[-1]:
             caption += f" The true loss counts the {data.judged:,} with a label in the file."
-    return _chart("Cumulative loss", caption, traces, log_axis=False)
+    chart = _chart("Cumulative loss", caption, traces, log_axis=False)
+    chart["figure"]["layout"]["legend"] = {"x": 0, "y": 1}
+    return chart
 
 
 def budget_chart(line: Curve, total: int, log_axis: bool) -> Chart:
+    """The labels left by round."""
     trace = _trace(line, "labels left", INK, "%{y:,} left", shape="hv")
     trace |= {"fill": "tozeroy", "fillcolor": _BAND, "showlegend": False}
     caption = f"{line.values[-1]:,.0f} of {total:,} labels left."

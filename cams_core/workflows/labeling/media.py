@@ -7,8 +7,7 @@ from functools import lru_cache
 
 from PIL import Image, ImageOps
 
-from cams_core.session.store import items as stored
-from cams_core.session.store.database import Database
+from cams_core.session.session import Session
 
 FULL = 1200  # pixels
 THUMBNAIL = 72
@@ -16,9 +15,9 @@ _BROWSER_FORMATS = {"PNG", "JPEG", "GIF", "WEBP", "BMP", "AVIF"}
 
 
 @lru_cache(maxsize=32)
-def picture_url(database: Database, session_id: int, path: str, size: int) -> str | None:
+def picture_url(session: Session, path: str, size: int) -> str | None:
     """Scaled down to that size, so that a camera's photo does not hold up the next item."""
-    content = stored.read_media(database, session_id, path) or b""
+    content = session.media(path) or b""
     try:
         with Image.open(io.BytesIO(content)) as picture:
             if picture.format in _BROWSER_FORMATS and len(content) <= size * size // 2:
@@ -29,8 +28,9 @@ def picture_url(database: Database, session_id: int, path: str, size: int) -> st
         return None
 
 
-def sound_url(database: Database, session_id: int, path: str) -> str | None:
-    content = stored.read_media(database, session_id, path)
+def sound_url(session: Session, path: str) -> str | None:
+    """None if the clip is missing."""
+    content = session.media(path)
     return _data_url(content, mimetypes.guess_type(path)[0] or "audio/wav") if content else None
 
 

@@ -1,4 +1,4 @@
-"""The data of the three live charts. Call these inside `State.reading()`."""
+"""The data of the three live charts."""
 
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -6,8 +6,7 @@ from itertools import zip_longest
 import numpy as np
 
 from cams_core.selection.estimates.loss import covered_rounds, estimate_curve
-from cams_core.session import views
-from cams_core.session.state import State
+from cams_core.session.view import SessionView
 from cams_core.strategies.arrays import Codes, Floats
 from cams_core.workflows.charts.thinning import evenly, extremes
 
@@ -19,17 +18,22 @@ _LOSS_POINTS = 120
 
 @dataclass(frozen=True)
 class Curve:
+    """A value per round."""
+
     rounds: Codes
     values: Floats
 
     @staticmethod
     def thinned(rounds: Codes, values: Floats) -> "Curve":
+        """With few enough points to draw, and its peaks kept."""
         kept = extremes(values)
         return Curve(rounds[kept], values[kept])
 
 
 @dataclass(frozen=True)
 class Weights:
+    """The leading experts' weights, and the mean of the others'."""
+
     leaders: dict[str, Curve]  # heaviest first
     others: int
     mean_of_others: Curve | None
@@ -50,16 +54,17 @@ class Loss:
     best_expert: tuple[str, Curve] | None = None
 
 
-def weights(state: State) -> Weights:
-    marks, experts = state.history().marks, state.definition.layout.experts
+def weights(view: SessionView) -> Weights:
+    """The weights as each round was played, and after the last answer."""
+    marks, experts = view.marks, view.layout.experts
     rounds, history = marks["round"], marks["weights"]
-    asked = np.sort([position + 1 for position, each in state.log.answers.items() if each.query])
+    asked = np.sort([position + 1 for position, each in view.log.answers.items() if each.query])
     labeled = asked[evenly(len(asked), _LABEL_MARKS)].astype(int)
     if not len(marks):
         return Weights({}, 0, None, labeled)
-    if (latest := views.latest_weights(state)) is not None:
+    if (latest := view.latest_weights()) is not None:
         rounds, history = np.append(rounds, rounds[-1]), np.vstack([history, latest])
-    # An expert that led for a while stays on the chart, since its fall is part of the story.
+    # An expert that led for a while stays on the chart, so that its fall can be seen.
     order = np.argsort(-(history[-1] + history.max(axis=0) / 4), kind="stable")
     named = order if len(order) <= _ALL_NAMED_UP_TO else order[:_NAMED]
     leaders = {experts[index]: Curve.thinned(rounds, history[:, index]) for index in named}
@@ -68,8 +73,9 @@ def weights(state: State) -> Weights:
     return Weights(leaders, others, Curve.thinned(rounds, rest) if others else None, labeled)
 
 
-def loss(state: State, with_truth: bool) -> Loss:
-    played, played_rounds = state.played, views.played_rounds(state)
+def loss(view: SessionView, with_truth: bool) -> Loss:
+    """The estimated mistakes, and `with_truth` those by the stream's own labels."""
+    played, played_rounds = view.played, view.played_rounds()
     if not played:
         return Loss(0, 0)
     # Past the last round that it covers, a flat line would read as "no more mistakes".
@@ -77,8 +83,8 @@ def loss(state: State, with_truth: bool) -> Loss:
     curve = estimate_curve(played_rounds, stops)
     lines = [Curve(stops, each) for each in (curve.mistakes, curve.low, curve.high)]
     estimate, low, high = [None] * 3 if played_rounds.skipped.all() else lines
-    covered, marks = int(curve.covered[-1]), state.history().marks
-    if played - 1 in {query.position for query in state.log.open.values()}:
+    covered, marks = int(curve.covered[-1]), view.marks
+    if played - 1 in {query.position for query in view.log.open.values()}:
         marks = marks[:-1]  # its step would give the open query's answer away
     if not (with_truth and len(marks) and marks["judged"][-1]):
         return Loss(played, covered, estimate, low, high)
@@ -87,13 +93,13 @@ def loss(state: State, with_truth: bool) -> Loss:
     best = int(marks["expert_mistakes"][-1].argmin())
     true = Curve(marks["round"], marks["mistakes"].astype(float))
     best_line = Curve(marks["round"], marks["expert_mistakes"][:, best])
-    best_expert = state.definition.layout.experts[best], best_line
+    best_expert = view.layout.experts[best], best_line
     return Loss(played, covered, estimate, low, high, true, int(marks["judged"][-1]), best_expert)
 
 
-def budget(state: State) -> Curve:
+def budget(view: SessionView) -> Curve:
     """The labels left after each change. What happens after the last round stands at its end."""
-    log, played, settings = state.log, state.played, state.settings
+    log, played, settings = view.log, view.played, view.settings
     standing = {event.id for event in log.outcomes.values() if event.kind == "answer"}
     rounds, left, total = [0], [settings.budget], settings.budget
     for event, following in zip_longest(log.events, log.events[1:]):

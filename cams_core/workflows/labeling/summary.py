@@ -1,14 +1,15 @@
 """What a finished session has learned, in plain words."""
 
-from cams_core.session import views
 from cams_core.session.session import Session
+from cams_core.session.views import Status
 
 NEARLY_EVERY_ROUND = 0.995
 
 
 def summary(session: Session, with_truth: bool) -> dict[str, object]:
+    """A title and its lines. `with_truth` adds the loss by the stream's own labels."""
     status = session.status()
-    used = f"{status.labels_used:,} of {status.budget:,} labels"
+    used = labels_used(status)
     spent = status.labels_used >= status.budget
     title = "The budget is spent" if spent else "The stream has ended"
     lines = [f"All {status.rounds:,} items have a prediction, from {used}."]
@@ -24,10 +25,16 @@ def summary(session: Session, with_truth: bool) -> dict[str, object]:
     return {"title": title, "lines": [line for line in lines if line]}
 
 
+def labels_used(status: Status) -> str:
+    """The budget's use, with the labels that the session was given or kept from a restart."""
+    kept = f" + {status.known_labels:,} kept" if status.known_labels else ""
+    return f"{status.labels_used:,} of {status.budget:,} labels{kept}"
+
+
 def _leader(session: Session) -> str:
-    with session.state.reading():
-        layout, latest = session.state.layout, views.latest_weights(session.state)
-        weights = session.state.history().marks["weights"][-1] if latest is None else latest
+    with session.view() as view:
+        layout, latest = view.layout, view.latest_weights()
+        weights = view.marks["weights"][-1] if latest is None else latest
     leader = int(weights.argmax())
     kind = "policy" if leader < len(layout.policies) else "model"
     if (weights == weights[leader]).sum() > 1:
@@ -37,11 +44,17 @@ def _leader(session: Session) -> str:
 
 
 def _best_model(session: Session) -> str:
-    best = session.leaderboard().iloc[0]
+    board = session.leaderboard()
+    best = board.iloc[0]
+    accuracy = f"an accuracy of {best['low']:.0%} to {best['high']:.0%}"
+    if best["high"] == 0:
+        return ""
+    if len(board) == 1:
+        return f"The model “{best['model']}” has {accuracy}."
+    by = f" by {session.settings.objective}" if "score" in board else ""
     return (
-        f"The single model most likely to be best is “{best['model']}” "
-        f"(a {best['p_best']:.0%} chance), with an accuracy of "
-        f"{best['low']:.0%} to {best['high']:.0%}."
+        f"The single model most likely to be best{by} is “{best['model']}” "
+        f"(a {best['p_best']:.0%} chance), with {accuracy}."
     )
 
 
@@ -59,8 +72,8 @@ def _estimate(session: Session) -> str:
 
 
 def _true_loss(session: Session) -> str:
-    with session.state.reading():
-        last = session.state.history().marks[-1]
+    with session.view() as view:
+        last = view.marks[-1]
     if not last["judged"]:
         return ""
     share = last["mistakes"] / last["judged"]

@@ -1,37 +1,54 @@
 """One browser tab's side of a session: takes its actions, and says what to show."""
 
+import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
 
 from cams_core.errors import NOT_SAVED, CamsError, InputError, message_for
-from cams_core.session import lookahead, playing, queries
-from cams_core.session.queries import Query
-from cams_core.session.session import Session
+from cams_core.session.lookahead import REACH
+from cams_core.session.queries import Query, Undoable
+from cams_core.session.session import LEASE_SECONDS, Session
+from cams_core.session.view import SessionView
 from cams_core.workflows.charts.style import expert_colours
 from cams_core.workflows.labeling import cards
-from cams_core.workflows.labeling.keys import class_keys
+from cams_core.workflows.labeling.keys import keyed_classes
+from cams_core.workflows.labeling.live_charts import Chart, live_charts
 from cams_core.workflows.labeling.summary import summary
 
 STAND_IN = "label column"  # the annotator of the answers that autoplay gives
-_STRAIGHT = lookahead.REACH  # rounds per action, so that a long run shows its progress
+# An owner lands on this page on the way to the others, and must not hold the team up by that.
+VISIT_SECONDS = 20.0
+_STRAIGHT = REACH  # rounds per action, so that a long run shows its progress
+_NO_PREDICTION = {"model": None, "colour": None, "prediction": None}
 
 
 class LabelingTab:
-    def __init__(self, session: Session, annotator: str, is_owner: bool) -> None:
+    """With `blind`, its views hold no prediction that the question itself does not need."""
+
+    def __init__(
+        self, session: Session, annotator: str, is_owner: bool, blind: bool = False
+    ) -> None:
         self.session, self.annotator, self.is_owner = session, annotator, is_owner
+        self.blind = blind
         self.query: Query | None = None
         self._id = uuid.uuid4().hex
         self._done: object = None
         self._notice: dict[str, str] | None = None
         self._rounds = _STRAIGHT
+        self._labeling_until = 0.0
+        self._cached: dict[str, tuple[object, Any]] = {}
 
     def act(self, action: Mapping[str, Any]) -> None:
         """Streamlit may deliver an action twice; it takes effect once."""
         if action["nonce"] == self._done:
             return
-        self._done, self._rounds = action["nonce"], 1 if action.get("stepping") else _STRAIGHT
+        self._done, self.blind = action["nonce"], bool(action.get("blind", self.blind))
+        if action["kind"] == "blind":
+            return
+        self.query, self._rounds = None, 1 if action.get("stepping") else _STRAIGHT
         try:
             if said := self._do(action):
                 self._notice = {"kind": "saved", "text": said}
@@ -40,98 +57,138 @@ class LabelingTab:
 
     def view(self) -> dict[str, Any]:
         """Plays the rounds that the last action allows, so showing it again moves nothing."""
-        session, state = self.session, self.session.state
-        rounds, self._rounds = self._rounds, 0
-        notice, stuck = self._notice, False
+        session, notice, stuck = self.session, self._notice, False
         try:
-            self.query = session.ask(self.annotator, max_rounds=rounds)
+            self.query = self.query or self._ask()
         except CamsError as error:
             cause = message_for(error, self.is_owner).removeprefix(NOT_SAVED)
             text = f"Your earlier answers are saved, but the stream cannot go on. {cause}"
-            self.query, notice, stuck = None, {"kind": "error", "text": text}, True
-        with state.reading():
-            status, first = session.status(), state.definition.layout.classes
-            keys = class_keys(first, state.log.classes[len(first) :])
-            undoable = queries.last_outcome(state, self.annotator)
-            view = {
+            notice, stuck = {"kind": "error", "text": text}, True
+        with session.view() as view:
+            status, undo = session.status(), session.next_undo(self.annotator)
+            shown: dict[str, Any] = {
                 "labeling": self._id,
                 "done": self._done,
                 "notice": notice,
                 "status": asdict(status),
-                "classes": [{"name": name, "key": keys.get(name)} for name in state.log.classes],
-                "guidelines": state.profile.guidelines,
-                "undo": undoable and undoable.id,
+                "classes": keyed_classes(view),
+                "guidelines": view.guidelines,
+                "undo": undo and {"id": undo.id, "text": f"Undo {_undone(undo)}"},
                 "owner": self.is_owner,
-                "canAutoplay": self.is_owner and state.items.has_truth,
-                "recent": cards.recent(state, state.played),
+                "blind": self.blind,
+                "canAutoplay": self.is_owner and view.items.has_truth,
             }
             if self.query:
-                return view | self._asking(self.query)
-            if playing.playable(state) and not stuck:
-                return view | self._passing()
-        if status.finished and not status.live:
-            return view | {"stage": "finished", "summary": summary(session, self.is_owner)}
-        return view | {"stage": "waiting"}
+                shown |= self._asking(view, self.query)
+            elif view.can_play and not stuck:
+                shown |= self._passing(view)
+            elif status.finished and not status.live:
+                shown |= {"stage": "finished"}
+            else:
+                shown |= {"stage": "waiting", "cause": cards.why_waiting(view, self.annotator)}
+            on_screen = shown.get("card", {}).get("round")
+            shown["recent"] = [] if self.blind else cards.recent(session, view, on_screen)
+        if shown["stage"] == "finished":
+            shown["summary"] = self._until_changed(summary)
+        return shown
 
-    def _asking(self, query: Query) -> dict[str, Any]:
-        state = self.session.state
-        card = cards.card(state, query.round, query.model_weights)
+    def charts(self) -> list[Chart]:
+        """The live charts. Only an owner's show the true loss."""
+        charts: list[Chart] = self._until_changed(live_charts)
+        return charts
+
+    def leave(self) -> None:
+        """Frees the query on screen for the others."""
+        if self.query:
+            with suppress(CamsError):  # the lease ends by itself too
+                self.session.release(self.annotator)
+
+    def _ask(self) -> Query | None:
+        rounds, self._rounds = self._rounds, 0
+        is_visiting = self.is_owner and time.time() > self._labeling_until
+        lease = VISIT_SECONDS if is_visiting else LEASE_SECONDS
+        return self.session.ask(self.annotator, max_rounds=rounds, lease_seconds=lease)
+
+    def _until_changed(self, make: Callable[[Session, bool], Any]) -> Any:
+        """An open page is drawn every few seconds, mostly with nothing new."""
+        version, name = self.session.version(), make.__name__
+        if self._cached.get(name, (None,))[0] != version:
+            self._cached[name] = version, make(self.session, self.is_owner)
+        return self._cached[name][1]
+
+    def _asking(self, view: SessionView, query: Query) -> dict[str, Any]:
+        card = cards.card(self.session, view, query.round, query.model_weights)
+        reason = cards.reason(view.settings.strategy, query, card["votes"])
+        card |= _followed(view, query.model, query.prediction, query.probability)
         return {
             "stage": "query",
             "query": {"id": query.id, "opening": query.opening, "rightWrong": query.right_wrong},
-            "card": card | self._followed(query.model, query.prediction, query.probability),
-            "reason": cards.reason(state.settings.strategy, query, card["votes"]),
+            "card": self._visible(card, keep_prediction=query.right_wrong),
+            "reason": None if self.blind else reason,
         }
 
-    def _passing(self) -> dict[str, Any]:
-        state = self.session.state
-        if not (last := state.played):
+    def _passing(self, view: SessionView) -> dict[str, Any]:
+        if not (last := view.played):
             return {"stage": "passing"}
-        models, played = state.definition.layout.models, state.history().rounds[-1]
+        models, played = view.layout.models, view.rounds[last - 1]
         weights = self.session.replay(last).decisions().model_weights[0].tolist()
-        card = cards.card(state, last, dict(zip(models, weights, strict=True)))
-        card |= self._followed(
+        card = cards.card(self.session, view, last, dict(zip(models, weights, strict=True)))
+        card |= _followed(
+            view,
             (*models, None)[played["model"]],
-            state.log.name_of(played["prediction"]),
+            view.log.name_of(played["prediction"]),
             float(played["probability"]),
         )
-        return {"stage": "passing", "card": card}
+        further = view.log.further_pass is not None
+        return {"stage": "passing", "card": self._visible(card), "furtherPass": further}
 
-    def _followed(self, model: str | None, prediction: str | None, chance: float) -> dict[str, Any]:
-        colour = expert_colours(self.session.state.definition.layout).get(model or "")
-        return {"model": model, "colour": colour, "prediction": prediction, "probability": chance}
+    def _visible(self, card: dict[str, Any], keep_prediction: bool = False) -> dict[str, Any]:
+        if not self.blind:
+            return card
+        hidden: dict[str, Any] = {"votes": [], "probability": None}
+        return card | hidden | ({} if keep_prediction else _NO_PREDICTION)
 
     def _do(self, action: Mapping[str, Any]) -> str | None:
         session, kind = self.session, action["kind"]
         if kind == "advance":
             return None
+        self._labeling_until = time.time() + LEASE_SECONDS
         if kind == "undo":
-            return self._undo(action["undo"])
+            last = session.next_undo(self.annotator)
+            session.undo(self.annotator, only=action["undo"])
+            return last and f"Took back {_undone(last)}."
         if kind in ("autoplay", "budget") and not self.is_owner:
             raise InputError("Only the session's owner can do that.")
         if kind == "budget":
             session.set_budget(session.status().budget + action["more"])
             return f"Added {action['more']:,} to the budget."
         query = session.query(action["id"], action["opening"], self.annotator)
-        label = action.get("label")
+        label, skipped, saved = action.get("label"), "Skipped", "Saved"
         if kind == "autoplay":
+            session.release(self.annotator)
             query, label = replace(query, annotator=STAND_IN), self._truth(query)
+            skipped, saved = "Autoplay skipped", "Autoplay saved"
         if label is None and "correct" not in action:
             session.skip(query)
-            return f"Skipped round {query.round:,}."
+            return f"{skipped} round {query.round:,}."
         session.tell(query, label, correct=action.get("correct"))
         given = f"“{label}”" if label is not None else "right" if action["correct"] else "wrong"
-        return f"Saved round {query.round:,} as {given}."
-
-    def _undo(self, event_id: int) -> str:
-        with self.session.state.writing():
-            last = queries.last_outcome(self.session.state, self.annotator)
-            if last is None or last.id != event_id:
-                raise InputError("Your last answer changed in another tab, so nothing was undone.")
-            self.session.undo(self.annotator)
-        return "Took back your last answer." if last.kind == "answer" else "Took back your skip."
+        return f"{saved} round {query.round:,} as {given}."
 
     def _truth(self, query: Query) -> str | None:
-        state = self.session.state
-        with state.reading():
-            return state.log.name_of(int(state.items.truth(query.round - 1, query.round)[0]))
+        with self.session.view() as view:
+            return view.log.name_of(int(view.items.truth(query.round - 1, query.round)[0]))
+
+
+def _followed(
+    view: SessionView, model: str | None, prediction: str | None, chance: float
+) -> dict[str, Any]:
+    colour = expert_colours(view.layout).get(model or "")
+    return {"model": model, "colour": colour, "prediction": prediction, "probability": chance}
+
+
+def _undone(last: Undoable) -> str:
+    if last.count > 1:
+        return f"your last {last.count:,} answers"
+    given = "skipped" if last.kind == "skip" else "wrong" if last.label is None else last.label
+    return f"round {last.round:,} ({given})"

@@ -14,8 +14,8 @@ from tests.made_streams import answer, make_frame, make_stream, truth_of
 
 
 def gathered(session, gather, *arguments):
-    with session.state.reading():
-        return gather(session.state, *arguments)
+    with session.view() as view:
+        return gather(view, *arguments)
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_an_action_that_arrives_twice_counts_once(store):
     labeling = LabelingTab(store.create("s", make_stream(), "cams"), "local", is_owner=True)
     for nonce in (1, 2):
         labeling.act({"kind": "answer", "nonce": nonce, "label": "c0", **labeling.view()["query"]})
-    undo = {"kind": "undo", "nonce": 3, "undo": labeling.view()["undo"]}
+    undo = {"kind": "undo", "nonce": 3, "undo": labeling.view()["undo"]["id"]}
     labeling.act(undo)
     labeling.act(undo)
     labeling.act(undo | {"nonce": 4})

@@ -24,7 +24,7 @@ function themed(figure, ink, family) {
     yaxis: { ...axis, ...layout.yaxis },
     font: { color: ink, family, size: 12 },
     margin: { l: 46, r: 8, t: 4, b: 36 },
-    legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom", itemwidth: 30, font: { size: 11 }, traceorder: "normal" },
+    legend: { itemwidth: 30, font: { size: 11 }, traceorder: "normal", bgcolor: "transparent", ...layout.legend },
     paper_bgcolor: "transparent",
     plot_bgcolor: "transparent",
     uirevision: true,

@@ -1,16 +1,18 @@
-// The labeling's state, and the rule that an answer only ever goes to an item that was seen.
+// The labeling page's state, and the rule that an answer only ever goes to an item that was seen.
 
 const DEAF_MS = 200; // no one reads an item faster, so an earlier press was meant for the last one
+const SLOW_MS = 1500;
 const NO_REPLY_MS = 8000;
 const POLL_MS = 1500;
+
+const isConnected = () => document.querySelector(".stApp")?.dataset.testConnectionState === "CONNECTED";
 
 class LabelingTab {
   constructor() {
     this.pace = "straight"; // or "play", or "pause"
     this.speed = 2;
     this.autoplay = false;
-    this.blind = localStorage.getItem("cams-blind") === "on";
-    this.finder = new Finder(this);
+    this.finder = new Finder(() => this.view.classes.map((each) => each.name), (label, event) => this.answer({ label }, event));
     this.parts = Object.fromEntries(
       ["toolbar", "round", "choices", "why", "aside", "moves", "notice"].map((name) => [name, box(`cams-part-${name}`)]));
     const { toolbar, round, choices, why, aside, moves, notice } = this.parts;
@@ -38,12 +40,15 @@ class LabelingTab {
   }
 
   get hidesPrediction() {
-    return this.blind && !this.asksRightWrong;
+    return (this.blind || this.view.blind) && !this.asksRightWrong;
   }
 
   show(view) {
     const before = this.view;
+    // A redraw with nothing new would lose a click that is under way.
+    if (JSON.stringify(view) === JSON.stringify(before)) return;
     this.view = view;
+    this.blind ??= view.blind;
     if (before?.labeling !== view.labeling) {
       if (before?.status.name !== view.status.name) this.autoplay = false;
       this.pending = null;
@@ -59,6 +64,7 @@ class LabelingTab {
     this.draw(isNew);
     if (isNew) this.arm(showing);
     if (!this.pending) this.say(view.notice);
+    if (this.blind !== view.blind) this.send({ kind: "blind" });
     this.schedule();
   }
 
@@ -82,13 +88,10 @@ class LabelingTab {
     Object.assign(this.node.dataset, { stage: view.stage, round: view.card?.round ?? "" });
     if (newItem) fill(parts.round, view.card ? [heading(view), item(view.card)] : []);
     if (!view.card && (newItem || view.stage === "waiting")) fill(parts.round, [box("cams-ending", ending(this))]);
-    fill(parts.choices, view.card ? [verdict(this), box("cams-answers", answers(this))] : []);
+    fill(parts.choices, view.card ? [verdict(this), box("cams-answers", answers(this)), otherKeys(this)] : []);
     fill(parts.why, why(this));
     fill(parts.aside, aside(this));
-    fill(parts.moves, [
-      view.stage === "query" && button("Skip", "→", (event) => this.answer({}, event)),
-      button("Undo", "←", (event) => this.undo(event), { disabled: !view.undo }),
-    ]);
+    fill(parts.moves, moves(this));
     this.finder.node.hidden = view.stage !== "query" || this.asksRightWrong;
     this.finder.input.placeholder = `Type to find or add a class (${count(view.classes.length)})`;
     // While items stream by, a control that is replaced under the mouse would lose the click.
@@ -107,8 +110,12 @@ class LabelingTab {
 
   /** `event.timeStamp` is when the key went down, however busy the page was. */
   accepts(event) {
-    if (!this.pending && event.timeStamp >= this.seenAt + DEAF_MS) return true;
-    this.say({ kind: "ignored", text: "That press came before the item was seen, so it was ignored." });
+    if (!isConnected()) this.say({ kind: "error", text: "The app cannot be reached, so that press was not saved." });
+    else if (this.pending && event.timeStamp > this.sentAt + SLOW_MS) {
+      this.say({ kind: "error", text: "The app has not replied to the press before, so this one was not saved." });
+    } else if (this.pending || event.timeStamp < this.seenAt + DEAF_MS) {
+      this.say({ kind: "ignored", text: "That press came before the item was seen, so it was ignored." });
+    } else return true;
     return false;
   }
 
@@ -119,17 +126,18 @@ class LabelingTab {
   }
 
   undo(event) {
-    if (!this.view.undo || (this.view.stage === "query" && !this.accepts(event))) return;
+    if (!this.view.undo || ((this.view.stage === "query" || !isConnected()) && !this.accepts(event))) return;
     this.autoplay = false;
     if (this.pending?.startsWith("advance")) this.pending = null; // it may overtake a step or a poll
-    this.send({ kind: "undo", undo: this.view.undo });
+    this.send({ kind: "undo", undo: this.view.undo.id });
   }
 
   send(action) {
     if (this.pending) return;
     clearTimeout(this.timer);
     this.pending = `${action.kind}-${Math.random()}`;
-    this.trigger("action", { ...action, nonce: this.pending, stepping: this.pace !== "straight" });
+    this.sentAt = performance.now();
+    this.trigger("action", { ...action, nonce: this.pending, blind: this.blind, stepping: this.pace !== "straight" });
     this.schedule();
   }
 
@@ -163,6 +171,12 @@ class LabelingTab {
     else if (this.view.query) this.say({ kind: "ignored", text: "Answer or skip this query, and Step goes on from there." });
   }
 
+  playOrPause() {
+    const isMoving = this.pace === "play" || (this.pace === "straight" && this.autoplay);
+    if (isMoving) this.resumed = this.pace;
+    this.setPace(isMoving ? "pause" : (this.autoplay && this.resumed) || "play");
+  }
+
   setPace(pace) {
     this.pace = pace;
     this.refresh();
@@ -174,9 +188,16 @@ class LabelingTab {
     this.refresh();
   }
 
-  toggle(name) {
-    this[name] = !this[name];
-    localStorage.setItem("cams-blind", this.blind ? "on" : "off");
+  setAutoplay(on) {
+    this.autoplay = on;
+    this.refresh();
+  }
+
+  /** The server reads the cookie, so that even a new page's first item comes with no prediction. */
+  setBlind(on) {
+    this.blind = on;
+    document.cookie = `cams_blind=${on ? "on" : "off"}; path=/; max-age=31536000; samesite=lax`;
+    this.send({ kind: "blind" });
     this.refresh();
   }
 

@@ -1,20 +1,10 @@
-// Turns the server's view into elements. Users' text only ever becomes a text node.
+// Turns the server's view into elements.
 
 const ALL_AS_BUTTONS_UP_TO = 14;
 const SPARE_KEYS = [",", ".", ";"]; // for voted classes that have no digit
 const VOTERS_NAMED = 3;
 const TEXT_SIZES = [22, 17, 14];
 const SPEEDS = [1, 2, 5, 10];
-
-function el(tag, properties = {}, ...children) {
-  const node = Object.assign(document.createElement(tag), properties);
-  node.append(...children.flat().filter((child) => child || child === 0));
-  return node;
-}
-
-const box = (className, ...children) => el("div", { className }, ...children);
-const span = (className, text) => el("span", { className, title: text, dir: "auto" }, text);
-const count = (number) => number.toLocaleString("en-US");
 
 function percent(share) {
   if (share > 0 && share < 0.001) return "<0.1%";
@@ -33,9 +23,9 @@ function button(text, key, onclick, properties = {}) {
 }
 
 /** The answers on offer as buttons: [{text, key, answer, predicted}]. */
-function choices({ view, blind }) {
+function choices({ view }) {
   if (view.stage !== "query") return [];
-  const { prediction, votes } = view.card;
+  const { blind, card: { prediction, votes } } = view;
   if (view.query.rightWrong && prediction !== null) {
     return [
       { text: "Right", key: "Y", answer: { correct: true }, predicted: true },
@@ -56,28 +46,42 @@ function choices({ view, blind }) {
   });
 }
 
+/** Every class that a digit answers with is on screen, also where only the votes are buttons. */
+function otherKeys(labeling) {
+  if (labeling.view.stage !== "query" || labeling.asksRightWrong) return null;
+  const shown = new Set(choices(labeling).map((each) => each.text));
+  const others = labeling.view.classes.filter(({ name, key }) => key && !shown.has(name));
+  return others.length > 0 && box("cams-other-keys",
+    others.map(({ name, key }) => once(button(name, key, (event) => labeling.answer({ label: name }, event)))));
+}
+
+function moves(labeling) {
+  const { stage, undo } = labeling.view;
+  const undoing = button(undo?.text ?? "Undo", "←", (event) => labeling.undo(event), { disabled: !undo, className: "cams-undo" });
+  return [stage === "query" && once(button("Skip", "→", (event) => labeling.answer({}, event))), once(undoing)];
+}
+
 function toolbar(labeling) {
   const { status, canAutoplay } = labeling.view;
   const pace = (text, key, name) =>
     button(text, key, () => labeling.setPace(name), { ariaPressed: String(labeling.pace === name) });
-  const toggle = (text, name, title) =>
-    el("label", { title },
-      el("input", { type: "checkbox", checked: labeling[name], onchange: () => labeling.toggle(name) }),
-      text);
+  const toggle = (text, checked, set, title) =>
+    el("label", { title }, el("input", { type: "checkbox", checked, onchange: () => set(!checked) }), text);
   const speed = el("select",
     { ariaLabel: "Speed", onchange: () => labeling.setSpeed(Number(speed.value)) },
     SPEEDS.map((each) => el("option", { value: each, selected: each === labeling.speed }, `${each} a second`)));
   return [
     box("cams-progress",
       el("b", {}, `${count(status.labels_used)} of ${count(status.budget)} labels`),
+      status.known_labels > 0 && ` + ${count(status.known_labels)} kept`,
       ` · ${count(status.rounds)} of ${count(status.items)} rounds · ${status.strategy}`),
     box("cams-controls",
       box("cams-paces",
         pace("To next query", null, "straight"), pace("Play", null, "play"), pace("Pause", null, "pause"),
         button("Step", null, () => labeling.step())),
       speed,
-      canAutoplay && toggle("Autoplay", "autoplay", "The file's label column answers, and spends the budget."),
-      toggle("Blind", "blind", "Hide the predictions, since seeing them sways people.")),
+      canAutoplay && toggle("Autoplay", labeling.autoplay, (on) => labeling.setAutoplay(on), "The file's label column answers, and spends the budget."),
+      toggle("Blind", labeling.blind, (on) => labeling.setBlind(on), "Hide the predictions, since seeing them sways people.")),
   ];
 }
 
@@ -122,7 +126,7 @@ function answers(labeling) {
     return [box("cams-muted", "Decided without asking. Play or Step goes on to the next item.")];
   }
   return choices(labeling).map(({ text, key, answer, predicted }) =>
-    button(text, key, (event) => labeling.answer(answer, event), { className: predicted ? "cams-predicted" : "" }));
+    once(button(text, key, (event) => labeling.answer(answer, event), { className: predicted ? "cams-predicted" : "" })));
 }
 
 function votes(card) {
@@ -146,7 +150,7 @@ function why(labeling) {
   const { card, stage, reason } = labeling.view;
   if (!card) return [];
   const heading = el("h2", {}, stage === "query" ? "Why this label is asked for" : "How it was decided");
-  if (labeling.hidesPrediction) return [heading, box("cams-muted", "Hidden while Blind is on.")];
+  if (labeling.blind || labeling.view.blind) return [heading, box("cams-muted", "Hidden while Blind is on.")];
   return [
     heading,
     el("p", {}, reason && `${reason} `, el("b", {}, `Chance of asking: ${percent(card.probability)}.`)),
@@ -154,8 +158,8 @@ function why(labeling) {
   ];
 }
 
-function aside({ view }) {
-  const rows = view.recent.map((round) =>
+function aside({ view, blind }) {
+  const rows = (blind ? [] : view.recent).map((round) =>
     box("cams-recent",
       round.image && el("img", { src: round.image, alt: "" }),
       box("cams-recent-words",
@@ -166,21 +170,16 @@ function aside({ view }) {
     view.guidelines && el("h2", {}, "Guidelines"),
     view.guidelines && el("p", { className: "cams-guidelines", dir: "auto" }, view.guidelines),
     el("h2", {}, "Decided without asking"),
-    box("cams-scroll", rows.length ? rows : box("cams-muted", "None lately.")),
+    box("cams-scroll", rows.length ? rows : box("cams-muted", blind ? "Hidden while Blind is on." : "None lately.")),
   ];
 }
 
 function ending(labeling) {
-  const { stage, summary, status, owner } = labeling.view;
+  const { stage, summary, status, owner, cause } = labeling.view;
   if (stage === "passing") return [box("cams-muted", "Play or Step starts the stream.")];
-  if (stage === "waiting") {
-    const cause = status.open_queries ? "Other annotators hold the open queries."
-      : status.labels_used >= status.budget ? "The budget is spent for now. New items are still predicted."
-      : "New queries appear here by themselves as items arrive.";
-    return [el("h2", { className: "cams-title" }, "Nothing to label right now"), el("p", {}, cause)];
-  }
+  if (stage === "waiting") return [el("h2", { className: "cams-title" }, "Nothing to label right now"), el("p", {}, cause)];
   const open = (text, page, className = "") =>
-    button(text, null, () => labeling.send({ kind: "open", page }), { className });
+    once(button(text, null, () => labeling.send({ kind: "open", page }), { className }));
   const more = el("input", { type: "number", min: 1, value: 20, ariaLabel: "More labels" });
   const raise = () => more.reportValidity() && labeling.send({ kind: "budget", more: Number(more.value) });
   return [
@@ -189,12 +188,12 @@ function ending(labeling) {
     owner ? box("cams-answers",
       open("See the results and export", "results", "cams-predicted"), open("Check the answers", "history"),
       open("Start another session", "new_session"), more,
-      button(status.labels_used < status.budget ? "Add to the budget" : "Label this many more", null, raise))
+      once(button(status.labels_used < status.budget ? "Add to the budget" : "Label this many more", null, raise)))
       : el("p", {}, "Nothing is left for you to label here. Thank you."),
   ];
 }
 
-function heading({ card, stage }) {
-  const said = stage === "query" ? "Your label, please" : "Streaming";
+function heading({ card, stage, furtherPass }) {
+  const said = stage === "query" ? "Your label, please" : furtherPass ? "Going over the items again" : "Streaming";
   return box("cams-line", el("h2", {}, said), span("cams-muted cams-name cams-round", `Round ${count(card.round)} · id ${card.id}`));
 }

@@ -1,0 +1,125 @@
+"""Buttons that change something. Each acts once, on what was drawn, and says what it did.
+
+An action runs before the page is drawn again, with the arguments that it had when the person saw
+it. static/clicks.js drops the second half of a double click before it gets here.
+"""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+
+from cams_core.errors import CamsError, Message
+from cams_core.server.access.rules import require_owner
+from cams_core.server.ui.text import literal
+from cams_core.server.ui.viewer import viewer
+
+# It returns what it did in plain text, perhaps followed by warnings, or raises a CamsError.
+Action = Callable[[], str | Sequence[str] | None]
+
+_TOASTS: dict[str, dict[str, Any]] = {
+    "done": {"icon": ":material/check:"},
+    "warning": {"icon": ":material/warning:", "duration": "infinite"},
+    "error": {"icon": ":material/error:", "duration": "long"},
+}
+
+
+@dataclass
+class _Record:
+    """One tab's actions. Streamlit may stop a run at any use of its own state, but not of this."""
+
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    presses: Counter[str] = field(default_factory=Counter)
+    news: list[tuple[str, str]] = field(default_factory=list)
+
+
+def action_button(
+    label: str, action: Action, *, key: str, confirm: str | None = None, **options: Any
+) -> None:
+    """A button for owners. `key` must name what it acts on, such as `f"revoke {name}"`.
+
+    With `confirm`, a dialog shows that plain text first, under the button's label.
+    """
+    if confirm is not None:
+        if st.button(label, key=f"ask {key}", **options):
+            st.dialog(f"{label}?")(_ask)(label, action, key, confirm)
+        return
+    record = _record()
+    drawn_after = record.presses[key]
+
+    def once() -> None:
+        with record.lock:
+            if record.presses[key] != drawn_after:
+                return
+            record.presses[key] += 1
+        run_action(action)
+
+    # The count retires this button, so a late click on it cannot reach the one drawn next.
+    st.button(label, key=f"act {key} {drawn_after}", on_click=once, **options)
+
+
+def save_button(
+    label: str, action: Action, *, key: str, in_form: bool = False, **options: Any
+) -> None:
+    """Stores what fields hold, in a form or not. `action` reads them by their keys.
+
+    It acts at every press, since the fields may have changed, so it must be safe to repeat.
+    """
+    button = st.form_submit_button if in_form else st.button
+    button(label, key=f"act {key}", on_click=run_action, args=[action], **options)
+
+
+def run_action(action: Action) -> None:
+    """Runs an action from a widget's callback, keeps its news, and draws the page anew."""
+    news = _record().news
+    try:
+        require_owner(viewer())
+        said = action() or ()
+    except CamsError as error:
+        news.append(("error", error.message))
+    else:
+        lines = [said] if isinstance(said, str) else said
+        news.extend(("warning" if at else "done", line) for at, line in enumerate(lines))
+    st.rerun()  # the whole page, also from a fragment or a dialog
+
+
+def repeatable(key: str, **options: Any) -> DeltaGenerator:
+    """A container for buttons that people click in quick succession, such as Next."""
+    return st.container(key=f"repeatable {key}", **options)
+
+
+def draft(key: str, saved: object) -> dict[str, Any]:
+    """Options for a field that edits `saved`. What is typed there outlives reruns and page changes.
+
+    A field that was not edited follows the saved value when someone else changes that.
+    """
+    state, base = st.session_state, f"{key} as saved"
+    if key not in state or (state[key] == state.get(base) != saved):
+        state[key] = saved
+    state[base] = saved
+    return {"key": key, "persist_state": "session"}
+
+
+def show_news() -> None:
+    """Shows what the last actions did, as toasts, which are in view and move nothing."""
+    news = _record().news
+    while news:
+        kind, text = news[0]
+        st.toast(literal(Message(text).plain), **_TOASTS[kind])
+        del news[:1]
+
+
+def _ask(label: str, action: Action, key: str, consequence: str) -> None:
+    st.markdown(literal(consequence))
+    with st.container(horizontal=True):
+        st.button("Cancel", on_click=st.rerun)
+        action_button(f"{label} for good", action, key=key, type="primary")
+
+
+def _record() -> _Record:
+    record: _Record = st.session_state.setdefault("actions", _Record())
+    return record
