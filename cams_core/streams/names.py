@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from decimal import Decimal
 from functools import lru_cache
 
-from cams_core.streams.columns import PREFIXES
+from cams_core.streams.columns import PREFIXES, SOURCE, TYPED
 from cams_core.streams.columns import is_prediction as is_prediction
 
 MEDIA = ("image", "audio")
@@ -71,7 +71,7 @@ def standard_name(header: str) -> str:
 
 
 def has_role(name: str) -> bool:
-    return name in FIXED or name.startswith(PREFIXES)
+    return name in FIXED or name.startswith((*PREFIXES, SOURCE, TYPED))
 
 
 def is_export(names: Collection[str]) -> bool:

@@ -11,8 +11,8 @@ import pandas as pd
 from cams_core.errors import Message
 from cams_core.strategies.arrays import NONE, Codes
 from cams_core.streams import remedies
-from cams_core.streams.encode.numbers import MISSING
 from cams_core.streams.names import class_key, listed, quoted
+from cams_core.streams.numbers import MISSING
 from cams_core.streams.stream import Stream
 
 ENOUGH = 10  # answers, before one class alone or many different ones mean anything

@@ -9,38 +9,65 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from cams_core.errors import InputError, InputWarning, Message
+from cams_core.errors import InputError, InputWarning, Message, Remedy
 from cams_core.streams import remedies
-from cams_core.streams.encode.classes import Classes, ClassMap, listed_classes
-from cams_core.streams.encode.coding import code_stream, ids_of
-from cams_core.streams.encode.media import Reader, find_media
-from cams_core.streams.encode.numbers import context_numbers
+from cams_core.streams.columns import (
+    PROB,
+    SEPARATOR,
+    is_prediction,
+    model_of,
+    policy_column,
+    pred_column,
+    prob_column,
+    split_prefix,
+)
+from cams_core.streams.encode.classes import Classes, listed_classes
+from cams_core.streams.encode.coding import code_stream
+from cams_core.streams.encode.media import find_media
+from cams_core.streams.headers import sounds_like_id, sounds_like_truth
+from cams_core.streams.ids import check_ids, ids_of, row_numbers
 from cams_core.streams.load.files import find_files
 from cams_core.streams.load.formats import parts_of
 from cams_core.streams.load.formats.parquet import table_of_frame
 from cams_core.streams.load.options import ReadOptions
-from cams_core.streams.load.sources import Loaded, Progress, Source, load
-from cams_core.streams.names import SHOWN, class_key, class_name, has_role, listed, quoted
+from cams_core.streams.load.sources import Loaded, Progress, Source, load, table_of_rows
+from cams_core.streams.mapping import ClassMap, ColumnMap, InputMapping
+from cams_core.streams.media import Reader
+from cams_core.streams.names import (
+    SHOWN,
+    class_key,
+    class_name,
+    has_role,
+    is_export,
+    listed,
+    quoted,
+    standard_name,
+)
+from cams_core.streams.numbers import context_numbers
+from cams_core.streams.own_table import with_own_table
 from cams_core.streams.preview import model_warnings
-from cams_core.streams.reshape.headers import sounds_like_id, sounds_like_truth
-from cams_core.streams.reshape.joining import check_ids
+from cams_core.streams.reshape.guessing import suggested_mapping
+from cams_core.streams.reshape.origins import own_columns
 from cams_core.streams.reshape.pipelines import unpack_outputs
 from cams_core.streams.reshape.roles import (
-    ColumnMap,
     check_mapping,
     has_predictions,
+    is_unnamed,
     kept_as_context,
     name_columns,
-    row_numbers,
 )
-from cams_core.streams.reshape.shapes import widen
+from cams_core.streams.reshape.shapes import is_long, widen
+from cams_core.streams.rows import WAS_STANDARD, Rows
 from cams_core.streams.stream import Stream
-from cams_core.streams.table import TEXT, Named, row_count, take_rows
+from cams_core.streams.table import TEXT, Named, Table, as_text, row_count, take_rows
 
 
 @dataclass(frozen=True)
 class ItemTable:
+    """What `read_items` returns."""
+
     frame: pd.DataFrame  # with standard column names, and always an id
     media: Mapping[str, Reader]
     warnings: tuple[Message, ...]
@@ -59,18 +86,22 @@ def read_stream(
     policies: Mapping[str, Any] | None = None,
     live: bool = False,
     progress: Progress | None = None,
+    mapping: InputMapping | None = None,
+    **unknown: Any,
 ) -> Stream:
     """Reads files, folders, zips or DataFrames, in any of the shapes of docs/input.md.
 
     `columns` maps a header to a standard name, to "context", or to None to leave it out.
     `class_map` maps `CLASS` or `MODEL:CLASS` to a class, or to None for no answer. An answer that
     is not among `classes` is refused, or with `drop_unlisted` counts as none. `models` and
-    `policies` are run on the items. A `live` stream may have no items yet.
+    `policies` are run on the items. A `live` stream may have no items yet. With the `mapping`
+    of an earlier stream, a table of the same layout needs none of these options again.
 
     Raises InputError, which names the place and the cause. Doubts are in `Stream.warnings`.
     """
+    remedies.refuse_options(unknown, read_stream)
     stream = build_stream(
-        load(source, encoding, sheet, progress),
+        load(source, encoding, sheet, progress, mapping),
         classes,
         columns=columns,
         class_map=class_map,
@@ -96,10 +127,11 @@ def build_stream(
     live: bool = False,
 ) -> Stream:
     """`read_stream` on tables that are loaded already, so that a page can try another mapping."""
-    known = () if classes is None else listed_classes(classes)
+    usual, notes = loaded.options.usual, list[str]()
+    known = usual.classes if classes is None else listed_classes(classes)
     if drop_unlisted and not known:
         raise InputError("To drop unlisted answers, list the classes.", remedies.CLASSES)
-    notes: list[str] = []
+    class_map = {as_text(old) or "": as_text(new) for old, new in (class_map or {}).items()}
     named = _wide(loaded, columns or {}, notes)
     if not row_count(named) and not (live and known):
         raise InputError(
@@ -109,20 +141,47 @@ def build_stream(
             remedies.CLASSES,
         )
     media = find_media(named, loaded.folders, notes)
+    given = own_columns([table for _, table in loaded.tables], named)
     if models or policies:
         named = named | _outputs(named, models or {}, policies or {}, media, notes)
-    coder = Classes(known, class_map, "drop" if drop_unlisted else "refuse" if known else "add")
-    stream = code_stream(named, loaded.source, coder, kept_as_context(columns or {}), notes)
+    if not has_predictions(named):
+        raise InputError(
+            f"{loaded.source} has no model's predictions. Its columns are "
+            f"{listed((column.header for column in named.values()), 20)}. Name each model's "
+            "column pred_NAME, give one file per model, or map the columns.",
+            suggested_mapping(named),
+        )
+    if any(usual.is_standard(table.headers) for _, table in loaded.tables):
+        usual = usual.for_standard_classes(known or [n for n in usual.class_map.values() if n])
+    mapping = replace(
+        usual.updated(columns, class_map, drop_unlisted),
+        classes=known,
+        encoding=loaded.options.encoding or usual.encoding,
+        sheet=loaded.options.sheet or usual.sheet,
+    )
+    unlisted = "drop" if mapping.drop_unlisted else "refuse" if known else "add"
+    coder = Classes(known, mapping.class_map, unlisted)
+    stream = code_stream(named, loaded.source, coder, kept_as_context(mapping.columns), notes)
     if not stream.classes:
         raise InputError(f"{loaded.source}: no model gives any answer. Fill the pred_ columns.")
-    if coder.unused and len(stream):
-        notes.append(f"No cell holds {listed(coder.unused.values())}, so its mapping did nothing.")
+    if len(stream) and (unused := [old for old in coder.unused.values() if old in class_map]):
+        notes.append(f"No cell holds {listed(unused)}, so its mapping did nothing.")
     if coder.dropped:
         notes.append(
             f"{coder.dropped.total():,} answers are not among the classes and count as none, "
             f"such as {listed((text for text, _ in coder.dropped.most_common(3)), 3)}."
         )
-    return replace(stream, media=media, warnings=_messages([*model_warnings(stream), *notes]))
+    messages = _messages([*model_warnings(stream), *notes])
+    stream = replace(stream, media=media, warnings=messages, mapping=mapping)
+    return with_own_table(stream, [(column, _coded_name(name, coder)) for column, name in given])
+
+
+def _coded_name(name: str | None, coder: Classes) -> str | None:
+    """A column of probabilities is coded under the name that its class has now."""
+    if name and split_prefix(name)[0] == PROB and is_prediction(name):
+        code = coder.code(model_of(name), name.rpartition(SEPARATOR)[2])
+        return prob_column(model_of(name), coder.names[code]) if code >= 0 else None
+    return name
 
 
 def _messages(notes: list[str]) -> tuple[Message, ...]:
@@ -134,9 +193,13 @@ def _wide(loaded: Loaded, columns: ColumnMap, notes: list[str]) -> Named:
     files = []
     for path, table in loaded.tables:
         notes.extend(table.notes)
-        if named := name_columns(table, columns, notes):
+        if named := name_columns(table, _roles(table, loaded.options.usual, columns), notes):
             files.append((path, named))
     return widen(files, notes) if files else {}
+
+
+def _roles(table: Table, usual: InputMapping, columns: ColumnMap) -> ColumnMap:
+    return InputMapping(usual.columns_for(table.headers)).updated(columns).columns
 
 
 def _outputs(
@@ -151,7 +214,7 @@ def _outputs(
     frame = _frame(named)
     applied = apply_models(frame.copy(), models, policies, media=media)
     notes.extend(applied.attrs.get("warnings", ()))
-    ran = {f"pred_{name}" for name in models} | {f"policy_{name}" for name in policies}
+    ran = {*map(pred_column, models), *map(policy_column, policies)}
     added = applied[[name for name in applied if name not in frame or name in ran]]
     return unpack_outputs(name_columns(table_of_frame(added, "the models' outputs"), {}, []))
 
@@ -190,54 +253,85 @@ def read_items(
 
 
 def read_parts(
-    path: str | os.PathLike[str],
+    path: str | os.PathLike[str] | Rows,
     *,
     rows: int = 100_000,
     columns: ColumnMap | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    mapping: InputMapping | None = None,
 ) -> Iterator[pd.DataFrame]:
-    """A file's items in order, at most `rows` at a time, under standard column names.
+    """The items of a file, a DataFrame or a list of dicts in order, at most `rows` at a time.
 
-    A wide CSV, JSON Lines or Parquet file is never in memory as a whole. Its cells stay as the
-    file has them, for `code_rows`, and its ids are not checked for repeats.
+    They come under standard column names, and always with an id. A wide CSV, JSON Lines or Parquet
+    file is never in memory as a whole. The cells stay as the file has them, for `code_rows` with
+    the same `mapping`, and the ids are not checked for repeats.
     """
-    done = 0
-    for named in _wide_parts(path, columns or {}, ReadOptions(encoding, sheet, streaming=True)):
+    done, usual = 0, mapping or InputMapping()
+    options = ReadOptions(encoding, sheet, streaming=True, usual=usual)
+    for named, headers in _wide_parts(path, columns or {}, options):
         count = row_count(named)
-        arrays = {"id": row_numbers(count, done + 1)}
-        arrays |= {name: c.text() if name == "id" else c.cells for name, c in named.items()}
-        table = pa.table(arrays)
+        arrays = {name: column.cells for name, column in named.items() if name != "id"}
+        ids = row_numbers(count, done + 1)
+        table = pa.table(
+            {"id": pc.coalesce(named["id"].text(), ids) if "id" in named else ids} | arrays
+        )
         for start in range(0, count, rows):
-            yield table[start : start + rows].to_pandas()
+            part = table[start : start + rows].to_pandas()
+            part.attrs[WAS_STANDARD] = usual.is_standard(headers)
+            yield part
         done += count
 
 
 def _wide_parts(
-    path: str | os.PathLike[str], columns: ColumnMap, options: ReadOptions
-) -> Iterator[Named]:
+    path: str | os.PathLike[str] | Rows, columns: ColumnMap, options: ReadOptions
+) -> Iterator[tuple[Named, list[str]]]:
+    """Each part, with the headers that its source has."""
+    if not isinstance(path, str | os.PathLike):
+        table = table_of_rows(path, "the table")
+        check_mapping([table], columns)
+        named = name_columns(table, _roles(table, options.usual, columns), [])
+        yield widen([("", named)], []) if is_long(named) else named, table.headers
+        return
     files = find_files([path]).tables
     if len(files) == 1 and files[0].suffix != ".npz":
         parts = parts_of(files[0], options)
         first = next(parts)
         check_mapping([first], columns)
-        named = name_columns(first, columns, [])
+        roles = _roles(first, options.usual, columns)
+        named = name_columns(first, roles, [])
         if has_predictions(named):
-            yield named
+            yield named, first.headers
             # Whether an unnamed column is an index is decided once, by the first part.
             kept = {column.header: name for name, column in named.items()}
-            fixed = {column.header: kept.get(column.header) for column in first.columns}
-            yield from (name_columns(part, {**columns, **fixed}, []) for part in parts)
+            roles = {h: kept.get(h) for h in first.headers if is_unnamed(h)} | dict(roles)
+            yield from ((name_columns(part, roles, []), first.headers) for part in parts)
             return
-    yield _wide(load(path, options.encoding, options.sheet), columns, [])
+    loaded = load(path, options.encoding, options.sheet, mapping=options.usual)
+    yield _wide(loaded, columns, []), [h for _, table in loaded.tables for h in table.headers]
 
 
 def read_labels(
-    source: Source, *, encoding: str | None = None, class_map: ClassMap | None = None
+    source: Source,
+    *,
+    encoding: str | None = None,
+    class_map: ClassMap | None = None,
+    columns: ColumnMap | None = None,
+    mapping: InputMapping | None = None,
 ) -> dict[str, str]:
-    """Item id → class, from a table with `id` and `label`. Of an export, the person's labels."""
-    loaded = load(source, encoding)
-    named = name_columns(loaded.tables[0][1], {}, [])
+    """Item id → class, from a table with `id` and `label`. Of an export, the person's labels.
+
+    `columns` names those two. The table may also be in the layout that `mapping` remembers.
+    """
+    loaded = load(source, encoding, mapping=mapping)
+    table, usual = loaded.tables[0][1], loaded.options.usual
+    check_mapping([table], columns or {})
+    if is_export(list(map(standard_name, table.headers))):  # its labels have the session's classes
+        usual = InputMapping({h: role for h, role in usual.columns.items() if role == "id"})
+    # Whatever `label` was in the stream's table, here it is what the file is given for.
+    usual = replace(usual, columns={h: r for h, r in usual.columns.items() if r in ("id", "label")})
+    named = name_columns(table, _roles(table, usual, columns or {}), [])
+    class_map = usual.updated(class_map=class_map).class_map
     if "id" not in named and len(ids_like := list(filter(sounds_like_id, named))) == 1:
         named["id"] = named.pop(ids_like[0])
     rest = [name for name in named if not has_role(name)]
@@ -248,7 +342,9 @@ def read_labels(
     if len(loaded.tables) > 1 or name is None or not ("id" in named or by_position):
         raise InputError(
             f"{loaded.source} must be one table with the columns id and label. "
-            f"It has {listed(column.header for column in named.values()) or 'none'}."
+            f"It has {listed(column.header for column in named.values()) or 'none'}.",
+            Remedy("labels-id", "COLUMN", "columns"),
+            Remedy("labels-column", "COLUMN", "columns"),
         )
     ids = named[name].with_cells(row_numbers(row_count(named))) if by_position else named["id"]
     given = take_rows({"id": ids, "label": named[name]}, np.flatnonzero(named[name].filled()))

@@ -9,6 +9,7 @@ import pyarrow as pa
 from cams_core.errors import InputError, Message
 from cams_core.strategies.arrays import Codes
 from cams_core.streams.layout import Layout, names_of
+from cams_core.streams.mapping import InputMapping
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,6 +22,7 @@ class Stream:
     # A path in the `image` or `audio` column → a function that reads that file.
     media: Mapping[str, Callable[[], bytes]] = field(default_factory=dict)
     warnings: tuple[Message, ...] = ()
+    mapping: InputMapping = field(default_factory=InputMapping)  # how it was read
 
     def __len__(self) -> int:
         return len(self.table)
@@ -32,17 +34,21 @@ class Stream:
 
     @property
     def models(self) -> list[str]:
+        """The models' names, in the order of their columns."""
         return list(self.layout.models)
 
     @property
     def classes(self) -> list[str]:
+        """The classes, in natural order unless they were listed."""
         return list(self.layout.classes)
 
     @property
     def policies(self) -> list[str]:
+        """The policies' names."""
         return list(self.layout.policies)
 
     def to_frame(self) -> pd.DataFrame:
+        """A row per item, under the standard column names, with `label` if there is any truth."""
         frame = self.layout.to_frame(self.table)
         if self.truth is not None:
             frame["label"] = names_of(self.truth, self.classes)
@@ -50,5 +56,6 @@ class Stream:
 
 
 def require_stream(stream: object) -> None:
+    """Refuses anything else, such as a DataFrame that was not read first."""
     if not isinstance(stream, Stream):
         raise InputError(f"A {type(stream).__name__} is no stream. Pass it to read_stream first.")

@@ -116,7 +116,13 @@ class Table:
     def __len__(self) -> int:
         return len(self.locations.numbers)
 
+    @property
+    def headers(self) -> list[str]:
+        """As the file spells them."""
+        return [column.header for column in self.columns]
+
     def take(self, rows: Codes) -> "Table":
+        """These rows, in this order."""
         locations = self.locations.take(rows)
         return Table(
             [column.take(rows, locations) for column in self.columns], locations, self.notes

@@ -10,10 +10,10 @@ import streamlit as st
 from cams_core.errors import InputError
 from cams_core.server.ui.preview import show_preview
 from cams_core.server.ui.text import literal
+from cams_core.streams.column_editor import CHOICES, chosen_columns, guess_mapping
 from cams_core.streams.load.sources import Loaded, load
 from cams_core.streams.preview import class_counts, strangers
 from cams_core.streams.read import build_stream
-from cams_core.streams.reshape.mapping import CHOICES, chosen_columns, guess_mapping
 from cams_core.streams.stream import Stream
 
 Value = TypeVar("Value")

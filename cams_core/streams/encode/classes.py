@@ -2,7 +2,7 @@
 
 import csv
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -11,11 +11,9 @@ from natsort import natsort_keygen
 from cams_core.errors import InputError, Message
 from cams_core.strategies.arrays import NONE, Codes
 from cams_core.streams import limits, remedies
+from cams_core.streams.mapping import ClassMap as ClassMap
 from cams_core.streams.names import class_key, class_name, listed, quoted
 from cams_core.streams.table import Column, as_text
-
-# `CLASS` or `MODEL:CLASS` → the class that it stands for, or None for no answer.
-ClassMap = Mapping[str, str | None]
 
 SAMPLE = 50_000
 _natural = natsort_keygen()

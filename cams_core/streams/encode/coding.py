@@ -9,24 +9,16 @@ import pyarrow as pa
 from cams_core.errors import InputError, Message
 from cams_core.strategies.arrays import NONE, Codes
 from cams_core.streams import limits, remedies
+from cams_core.streams.columns import TYPED, pred_column
 from cams_core.streams.encode.classes import Classes
 from cams_core.streams.encode.experts import Experts, sort_experts
-from cams_core.streams.encode.numbers import context_numbers
 from cams_core.streams.encode.truth import gives_truth_away
+from cams_core.streams.ids import ids_of
 from cams_core.streams.layout import Layout
-from cams_core.streams.names import SHOWN, has_role, listed
-from cams_core.streams.reshape.guessing import suggested_mapping
-from cams_core.streams.reshape.joining import check_ids
-from cams_core.streams.reshape.roles import row_numbers
+from cams_core.streams.names import SHOWN, has_role
+from cams_core.streams.numbers import context_numbers, is_written_plainly
 from cams_core.streams.stream import Stream
 from cams_core.streams.table import Named, row_count
-
-
-def ids_of(named: Named) -> pa.Array:
-    if "id" not in named or not named["id"].filled().any():
-        return row_numbers(row_count(named))
-    check_ids(named["id"])
-    return named["id"].text()
 
 
 def code_experts(
@@ -72,7 +64,7 @@ def code_stream(
     if truth is not None and (truth == NONE).all():
         truth = None
     models = tuple(model.name for model in experts.models.values())
-    votes = [coded[f"pred_{model}"] for model in models]
+    votes = [coded[pred_column(model)] for model in models]
     numbers, categories = [], []
     for name, column in named.items():
         if has_role(name):
@@ -98,6 +90,8 @@ def code_stream(
         if (values := context_numbers(column, notes)) is not None:
             columns[name] = values
             numbers.append(name)
+            if not is_written_plainly(column, values):
+                columns[TYPED + name] = column.text()
         else:
             columns[name] = column.text()
             categories.append(name)
@@ -116,13 +110,6 @@ def code_stream(
 
 def _check_models(experts: Experts, named: Named, source: str) -> None:
     names = [model.name for model in experts.models.values()]
-    if not names:
-        raise InputError(
-            f"{source} has no model's predictions. Its columns are "
-            f"{listed((column.header for column in named.values()), 20)}. Name each model's "
-            "column pred_NAME, give one file per model, or map the columns.",
-            suggested_mapping(named),
-        )
     if len(names) > limits.MAX_MODELS:
         raise InputError(
             f"{source} has {len(names):,} models, and the limit is {limits.MAX_MODELS:,}. "

@@ -8,8 +8,8 @@ import numpy as np
 from cams_core.strategies.arrays import NONE, Codes, Floats
 from cams_core.streams import remedies
 from cams_core.streams.encode.classes import Classes, code_table
-from cams_core.streams.encode.numbers import bounded
 from cams_core.streams.names import class_key, listed, name_key, quoted
+from cams_core.streams.numbers import bounded
 from cams_core.streams.table import Column, Named
 
 

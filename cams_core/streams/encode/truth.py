@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cams_core.strategies.arrays import NONE, Codes
+from cams_core.streams.headers import MAYBE_TRUTH, TRUTH, VERDICT, words
 from cams_core.streams.names import class_key
-from cams_core.streams.reshape.headers import MAYBE_TRUTH, TRUTH, VERDICT, words
 from cams_core.streams.table import Column
 
 _FLAGS = ("yes", "no", "true", "false", "y", "n")

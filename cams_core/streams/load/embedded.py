@@ -9,10 +9,10 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from cams_core.streams import limits
-from cams_core.streams.encode.media import Reader, media_kind
+from cams_core.streams.media import EMBEDDED, Reader, media_kind
 from cams_core.streams.table import Column, RowLocations, column_of_values
 
-FOLDER = "embedded/"
+FOLDER = EMBEDDED
 _SOUNDS = {b"RIFF": ".wav", b"fLaC": ".flac", b"OggS": ".ogg", b"ID3": ".mp3"}
 
 

@@ -17,7 +17,8 @@ from natsort import natsorted
 
 from cams_core.errors import InputError
 from cams_core.streams import limits
-from cams_core.streams.encode.media import DiskFolder, Folder, ListedFolder, media_kind
+from cams_core.streams.load.folders import DiskFolder, ListedFolder
+from cams_core.streams.media import Folder, media_kind
 
 DELIMITED = (".csv", ".tsv", ".tab")
 JSON = (".json", ".jsonl", ".ndjson")

@@ -1,8 +1,8 @@
 """Loads everything that the user gave into raw tables. This is the slow step of reading."""
 
 import os
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import IO, Any, TypeAlias
@@ -11,19 +11,14 @@ import pandas as pd
 
 from cams_core.errors import InputError
 from cams_core.streams import limits
-from cams_core.streams.encode.media import (
-    DiskFolder,
-    Folder,
-    ListedFolder,
-    Reader,
-    media_kind,
-    media_paths,
-)
 from cams_core.streams.load.files import File, find_files, open_zip
+from cams_core.streams.load.folders import DiskFolder, ListedFolder, media_paths
 from cams_core.streams.load.formats import table_of
 from cams_core.streams.load.formats.parquet import table_of_frame
 from cams_core.streams.load.formats.records import table_of_records
 from cams_core.streams.load.options import ReadOptions
+from cams_core.streams.mapping import InputMapping
+from cams_core.streams.media import Folder, Reader, media_kind
 from cams_core.streams.table import RowLocations, Table
 
 Source: TypeAlias = str | os.PathLike[str] | pd.DataFrame | IO[Any]
@@ -32,11 +27,15 @@ Progress = Callable[[int, int], None]  # the bytes read, and the bytes in all
 
 @dataclass(frozen=True)
 class Loaded:
+    """The raw tables, and the places where their pictures and sound clips may be."""
+
     tables: list[tuple[str, Table]]  # each with its file's path, less the suffix
     folders: list[Folder]
+    options: ReadOptions
 
     @property
     def source(self) -> str:
+        """What a message calls the input as a whole."""
         first, *more = (table.locations.source for _, table in self.tables)
         return f"{first} (with {len(more)} more)" if more else first
 
@@ -46,7 +45,12 @@ def load(
     encoding: str | None = None,
     sheet: str | None = None,
     progress: Progress | None = None,
+    mapping: InputMapping | None = None,
 ) -> Loaded:
+    """Every table among the sources. A list of dicts is one table."""
+    options = ReadOptions(encoding or None, sheet or None, usual=mapping or InputMapping())
+    if isinstance(source, list | tuple) and source and isinstance(source[0], Mapping):
+        return Loaded([("model_1", table_of_rows(source))], [DiskFolder(Path())], options)
     sources = list(source) if isinstance(source, list | tuple) else [source]
     frames = [each for each in sources if isinstance(each, pd.DataFrame)]
     found = find_files([each for each in sources if not isinstance(each, pd.DataFrame)])
@@ -63,15 +67,28 @@ def load(
             progress(before + position, total)
 
     for file in files:
-        table = table_of(
-            file, ReadOptions(encoding, sheet, partial(advance, done), embedded=embedded)
-        )
+        table = table_of(file, replace(options, advance=partial(advance, done), embedded=embedded))
         tables.append((f"{file.name.rpartition('/')[0]}/{file.stem}", table))
         done += file.size
         advance(done, 0)
     folders: list[Folder] = [ListedFolder(embedded)] if embedded else []
     folders += found.folders + ([DiskFolder(Path())] if frames else [])
-    return Loaded(tables or [("", _table_of_media(folders, sources))], folders)
+    return Loaded(tables or [("", _table_of_media(folders, sources))], folders, options)
+
+
+def table_of_rows(rows: Any, source: str = "the items", first: int = 1) -> Table:
+    """A DataFrame or a list of dicts. Messages count the rows from `first`."""
+    if isinstance(rows, pd.DataFrame):
+        return table_of_frame(rows, source, first)
+    if not isinstance(rows, list | tuple):
+        raise InputError("The items must be a list, with one object for each item.")
+    locations = RowLocations.counted(source, "row", len(rows), first)
+    for index, row in enumerate(rows):
+        if type(row) is not dict and not isinstance(row, Mapping):
+            raise InputError(
+                f"{locations.at(index)}: an item must be an object of columns and cells."
+            )
+    return table_of_records(rows, locations)
 
 
 def _arrays_in(file: File) -> list[File]:

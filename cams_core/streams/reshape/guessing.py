@@ -6,16 +6,16 @@ from collections.abc import Sequence
 
 from cams_core.errors import Remedy
 from cams_core.streams import remedies
-from cams_core.streams.encode.media import media_kind
-from cams_core.streams.names import class_key, has_role, is_prediction, name_key, standard_name
-from cams_core.streams.reshape.headers import (
+from cams_core.streams.headers import (
     is_plain_truth,
     sounds_like_id,
     sounds_like_text,
     sounds_like_truth,
     words,
 )
-from cams_core.streams.reshape.joining import is_unique
+from cams_core.streams.ids import is_unique
+from cams_core.streams.media import media_kind
+from cams_core.streams.names import class_key, has_role, is_prediction, name_key, standard_name
 from cams_core.streams.table import TEXT, Column, Named, as_texts
 
 SAMPLE = 500

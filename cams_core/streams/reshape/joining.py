@@ -10,34 +10,9 @@ import pyarrow.compute as pc
 from cams_core.errors import InputError
 from cams_core.strategies.arrays import NONE, Codes
 from cams_core.streams import limits, remedies
+from cams_core.streams.ids import check_ids, is_unique
 from cams_core.streams.names import SHOWN, class_key, has_role, quoted
-from cams_core.streams.table import TEXT, Column, Named, row_count, same_type, take_rows
-
-
-def check_ids(ids: Column) -> None:
-    if ids.cells.null_count:
-        raise ids.error(
-            int(ids.filled().argmin()),
-            "this row has no id. Give it one, or remove the row if it is no item.",
-        )
-    if not _ascending(ids.cells) and len(pc.unique(ids.cells)) < len(ids):
-        texts, indices = ids.distinct
-        # Up to the first repeat, the rows' indices count 0, 1, 2, ...
-        again = int((indices != np.arange(len(ids))).argmax())
-        first, unit, numbers = indices[again], ids.locations.unit, ids.locations.numbers
-        raise InputError(
-            f"{ids.title}: the id {quoted(texts[first])} is on {unit} {numbers[first]} and again "
-            f"on {unit} {numbers[again]}. Give each item its own id, or remove one of the rows."
-        )
-
-
-def _ascending(ids: pa.Array) -> bool:
-    """Most ids count upward, which proves them distinct ten times sooner than hashing does."""
-    if ids.type != TEXT:
-        return False
-    growth = np.diff(pc.binary_length(ids).to_numpy())
-    later = np.asarray(pc.greater(ids[1:], ids[:-1]))
-    return bool(((growth > 0) | ((growth == 0) & later)).all())
+from cams_core.streams.table import Column, Named, row_count, same_type, take_rows
 
 
 def join(tables: Sequence[Named], notes: list[str], key: str = "id") -> Named:
@@ -74,10 +49,6 @@ def _shared_key(tables: Sequence[Named]) -> str | None:
             if len(everything) == max(map(len, columns)):
                 return name
     return None
-
-
-def is_unique(column: Column) -> bool:
-    return not column.cells.null_count and len(column.cells.unique()) == len(column)
 
 
 def _aligned(tables: Sequence[Named], key: str) -> list[Named]:

@@ -1,16 +1,15 @@
 """Gives each column of a file its standard name, by its header or by the user's mapping."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from cams_core.errors import InputError
 from cams_core.streams import limits, remedies
-from cams_core.streams.encode.media import media_kind
-from cams_core.streams.load import embedded
+from cams_core.streams.mapping import CONTEXT, ColumnMap
+from cams_core.streams.media import EMBEDDED, media_kind
 from cams_core.streams.names import (
     RESERVED,
     has_role,
@@ -22,10 +21,6 @@ from cams_core.streams.names import (
     standard_name,
 )
 from cams_core.streams.table import TEXT, Column, Named, Table
-
-CONTEXT = "context"
-# A header → a standard name, CONTEXT, or None to leave the column out.
-ColumnMap = Mapping[str, str | None]
 
 _UNNAMED = re.compile(r"(unnamed: \d+(\.\d+)?)?", re.IGNORECASE)
 
@@ -88,7 +83,7 @@ def name_columns(table: Table, mapping: ColumnMap, notes: list[str]) -> Named:
 
 def _embedded_kind(column: Column) -> str | None:
     first = str(next(iter(column.values[:100].drop_null()), ""))
-    return media_kind(first) if first.startswith(embedded.FOLDER) else None
+    return media_kind(first) if first.startswith(EMBEDDED) else None
 
 
 def _name_unnamed(column: Column, index: int, has_id: bool, notes: list[str]) -> str | None:
@@ -126,7 +121,3 @@ def _check_length(column: Column) -> None:
 
 def has_predictions(named: Named) -> bool:
     return any(map(is_prediction, named))
-
-
-def row_numbers(count: int, first: int = 1) -> pa.Array:
-    return pa.array(np.arange(first, first + count)).cast(TEXT)

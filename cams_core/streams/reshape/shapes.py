@@ -10,10 +10,11 @@ import pyarrow as pa
 
 from cams_core.errors import InputError, Message
 from cams_core.streams import limits, remedies
-from cams_core.streams.encode.numbers import context_numbers, parse_numbers
+from cams_core.streams.headers import is_plain_truth, sounds_like_id, words
+from cams_core.streams.ids import is_unique
 from cams_core.streams.names import RESERVED, SHOWN, has_role, is_prediction, name_key
-from cams_core.streams.reshape.headers import is_plain_truth, sounds_like_id, words
-from cams_core.streams.reshape.joining import is_unique, join
+from cams_core.streams.numbers import context_numbers, parse_numbers
+from cams_core.streams.reshape.joining import join
 from cams_core.streams.reshape.pipelines import unpack_outputs
 from cams_core.streams.reshape.roles import has_predictions
 from cams_core.streams.reshape.stray_rows import without_headers, without_total

@@ -196,7 +196,9 @@ def test_a_pickled_array_is_never_loaded():
 )
 def test_numbers_as_spreadsheets_write_them(written, number):
     stream = read(f"age;pred_a;pred_b;conf_a\n{written};x;y;0,9\n40;x;x;n/a\n")
-    assert (cells(stream)["age"], cells(stream)["conf_a"]) == ([number, 40], [0.9, None])
+    learned = stream.layout.to_batch(stream.table).numbers[:, 0]
+    np.testing.assert_equal(learned, np.array([number, 40], float))
+    assert cells(stream)["conf_a"] == [0.9, None]
     assert stream.warnings == ()
 
 

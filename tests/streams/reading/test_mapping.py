@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from cams_core import read_stream
+from cams_core.streams.column_editor import chosen_columns, guess_mapping
 from cams_core.streams.load.sources import load
 from cams_core.streams.preview import preview
-from cams_core.streams.reshape.mapping import chosen_columns, guess_mapping
 from tests.streams.reading.samples import INPUTS, cells, quiet, read, refusal, upload, warning
 
 pytestmark = quiet

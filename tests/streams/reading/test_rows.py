@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from cams_core import InputError, read_stream
-from cams_core.streams.encode.rows import code_rows
 from cams_core.streams.read import read_items, read_labels, read_parts
+from cams_core.streams.rows import code_rows
 from tests.streams.reading.samples import CLEAN, INPUTS, cells, quiet, read, upload
 
 pytestmark = quiet

@@ -11,9 +11,9 @@ import pyarrow as pa
 from cams_core.errors import InputError
 from cams_core.strategies.arrays import softmax
 from cams_core.streams import limits
+from cams_core.streams.headers import is_plain_truth
 from cams_core.streams.load.files import File, unreadable
 from cams_core.streams.load.options import ReadOptions
-from cams_core.streams.reshape.headers import is_plain_truth
 from cams_core.streams.table import RowLocations, Table, column_of_array
 
 

@@ -19,12 +19,12 @@ import pyarrow.csv as arrow_csv
 
 from cams_core.errors import InputError
 from cams_core.streams import limits
+from cams_core.streams.headers import sounds_like_text
 from cams_core.streams.load.files import File
 from cams_core.streams.load.formats.header import HEAD_ROWS, find_header, is_standard
 from cams_core.streams.load.formats.text import Text, open_text
 from cams_core.streams.load.options import ReadOptions
 from cams_core.streams.names import ESCAPED, is_export, standard_name
-from cams_core.streams.reshape.headers import sounds_like_text
 from cams_core.streams.table import (
     ENCODED,
     TEXT,

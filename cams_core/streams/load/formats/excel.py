@@ -25,7 +25,8 @@ def read(file: File, options: ReadOptions) -> Iterator[Table]:
     notes: list[str] = []
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
-        name, rows = _choose_sheet(book, file, options.sheet, notes)
+        usual = (n for n in book.sheet_names if name_key(n) == name_key(options.usual.sheet or ""))
+        name, rows = _choose_sheet(book, file, options.sheet or next(usual, None), notes)
     except CalamineError as error:
         raise unreadable(file.name, error) from None
     source = f"{file.name}, sheet {quoted(name)}" if len(book.sheet_names) > 1 else file.name

@@ -8,10 +8,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cams_core.streams import limits
-from cams_core.streams.encode.media import Reader
 from cams_core.streams.load.embedded import column_of_files, is_file
 from cams_core.streams.load.files import File, unreadable
 from cams_core.streams.load.options import ReadOptions
+from cams_core.streams.media import Reader
 from cams_core.streams.table import Column, RowLocations, Table, column_of_array, column_of_values
 
 PART_ROWS = 2**17

@@ -72,6 +72,8 @@ def _detect(file: File, options: ReadOptions, notes: list[str]) -> str:
     detected = chardet.detect(sample, encoding_era=chardet.EncodingEra.MODERN_WEB)
     encoding = detected["encoding"] or "utf-8"
     if not encoding.lower().startswith(("utf", "ascii")):
+        if options.usual.encoding and not options.usual.encoding.lower().startswith("utf"):
+            return options.usual.encoding
         words = re.findall(r"\w{0,12}[^\0-\x7f]\w{0,12}", sample.decode(encoding, "ignore"))
         notes.append(
             Message(

@@ -25,6 +25,11 @@ _STYLES = {
     )
     for mark, group in ((".", ","), (",", "."))
 }
+# As Python prints a float, with either decimal mark. `1,234` may be a thousand, so it is kept.
+_PLAIN = (
+    r"^ *-?((0|[1-9]\d{0,9})([.,]0|\.\d*[1-9]|,(\d?|\d{3,})[1-9])?"
+    r"|0,\d\d[1-9]|\d(\.\d+)?e[+-]\d+) *$"
+)
 PROBE = 100
 
 
@@ -126,3 +131,15 @@ def _is_serial(values: Floats) -> bool:
 
 def finite(values: Floats) -> Floats:
     return np.where(np.isinf(values), np.nan, values)
+
+
+def is_written_plainly(column: Column, values: Floats) -> bool:
+    """Whether the numbers alone show what was typed, unlike `1.10`, `15%` or `+4915112345678`."""
+    if pa.types.is_floating(column.cells.type):
+        return True
+    if column.cells.type != TEXT:
+        return not (np.abs(values) >= 1e15).any()
+    numbers = pa.array(values, from_pandas=True).cast(TEXT)
+    others = column.cells.filter(pc.not_equal(column.cells, numbers))
+    plain = pc.match_substring_regex(others, _PLAIN)
+    return bool(pc.all(plain, min_count=0).as_py())

@@ -3,9 +3,10 @@
 import pandas as pd
 
 from cams_core.streams.load.sources import Loaded
+from cams_core.streams.mapping import CONTEXT
 from cams_core.streams.names import RESERVED, has_role, is_export, name_key, standard_name
 from cams_core.streams.reshape.guessing import guess_roles
-from cams_core.streams.reshape.roles import CONTEXT, is_unnamed
+from cams_core.streams.reshape.roles import is_unnamed
 from cams_core.streams.table import as_texts
 
 AS_NAMED = "as its name says"

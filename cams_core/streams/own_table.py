@@ -1,0 +1,125 @@
+"""The user's own table: their headers and order, their cells as typed, and what was left out.
+
+Most cells follow from the coded table, so they are not stored twice. `InputMapping.table` says
+which coded column stands for each of the user's, and how each class was written in it. Any cell
+that this does not give back is kept in a hidden text column, which is empty for the other rows.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cams_core.strategies.arrays import Codes
+from cams_core.streams.columns import POLICY, SOURCE, TYPED
+from cams_core.streams.mapping import OwnColumn
+from cams_core.streams.stream import Stream
+from cams_core.streams.table import TEXT, Column, as_texts, whole
+
+LONGEST_SPELLING = 60  # a longer answer is one item's text, not a way to write a class
+_KINDS = {"integer": pa.int64(), "number": pa.float64(), "flag": pa.bool_()}
+_NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
+
+
+def own_frame(stream: Stream) -> pd.DataFrame:
+    """The stream's rows as the user gave them. Headers may be empty or repeated.
+
+    For some rows only, pass `replace(stream, table=..., truth=...)`. A stream that remembers no
+    table, such as one read from arrays, gives its standard one.
+    """
+    if not stream.mapping.table:
+        return stream.to_frame()
+    names, arrays = set(stream.table.column_names), []
+    for index, own in enumerate(stream.mapping.table):
+        cells = _implied(stream, own, names)
+        if (kept := f"{SOURCE}{index}") in names:
+            cells = pc.coalesce(whole(stream.table[kept]), cells)
+            cells = pc.if_else(pc.equal(cells, ""), None, cells)
+        if own.kind in _KINDS:
+            with suppress(pa.ArrowInvalid):  # a live item may have brought a word
+                cells = cells.cast(_KINDS[own.kind])
+        arrays.append(cells)
+    table = pa.table(arrays, names=[str(index) for index in range(len(arrays))])
+    frame: pd.DataFrame = table.to_pandas(types_mapper=_NULLABLE.get)
+    return frame.set_axis([own.header for own in stream.mapping.table], axis=1)
+
+
+def with_own_table(stream: Stream, given: Sequence[tuple[Column, str | None]]) -> Stream:
+    """Remembers the user's columns. Each comes with the name of the column made of it, if any."""
+    names, table, kept = set(stream.table.column_names), [], {}
+    known = names | ({"label"} if stream.truth is not None else set())
+    for index, (column, name) in enumerate(given):
+        own = OwnColumn(column.header, name if name in known else None, _kind(column))
+        if (coded := _coded(stream, own.column)) is not None:
+            spellings, exact = _spellings(column, *coded)
+            own = replace(own, spellings=spellings)
+        else:
+            exact = own.kind == "number" and own.column is not None
+        table.append(own)
+        if not exact and (rest := _rest(column, _implied(stream, own, names))) is not None:
+            kept[f"{SOURCE}{index}"] = rest
+    columns = dict(zip(stream.table.column_names, stream.table.columns, strict=True)) | kept
+    mapping = replace(stream.mapping, table=tuple(table))
+    return replace(stream, table=pa.table(columns), mapping=mapping)
+
+
+def _kind(column: Column) -> str:
+    kind = column.values.type
+    if pa.types.is_floating(kind):
+        return "number"
+    return "integer" if pa.types.is_integer(kind) else "flag" if kind == pa.bool_() else "text"
+
+
+def _coded(stream: Stream, name: str | None) -> tuple[Codes, Sequence[str]] | None:
+    """For a column of classes or of models: its codes, and the names that they stand for."""
+    if name == "label":
+        truth = np.full(len(stream), -1) if stream.truth is None else stream.truth
+        return truth, stream.layout.classes
+    if name is None or stream.table[name].type != pa.int16():
+        return None
+    names = stream.layout.models if name.startswith(POLICY) else stream.layout.classes
+    return stream.table[name].to_numpy(), names
+
+
+def _spellings(column: Column, codes: Codes, names: Sequence[str]) -> tuple[dict[str, str], bool]:
+    """The commonest way in which each name was written, and whether there is no other way."""
+    texts, indices = column.distinct
+    code_of = np.full(len(texts) + 1, -1, np.int16)
+    code_of[indices] = codes
+    one_way = len(set(code_of.tolist())) == len(code_of) and code_of[-1] < 0
+    counts = np.ones(len(texts)) if one_way else np.bincount(indices + 1)[1:]
+    ways = {
+        names[code_of[index]]: texts[index]
+        for index in np.argsort(counts, kind="stable")
+        if code_of[index] >= 0 and len(texts[index]) <= LONGEST_SPELLING
+    }
+    return {name: way for name, way in ways.items() if name != way}, one_way and len(ways) == len(
+        texts
+    )
+
+
+def _implied(stream: Stream, own: OwnColumn, names: set[str]) -> pa.Array:
+    """The column's cells as text, as far as they follow from the coded table."""
+    if own.column is None:
+        return pa.nulls(len(stream), TEXT)
+    if (coded := _coded(stream, own.column)) is not None:
+        codes, meanings = coded
+        written = pa.array([own.spellings.get(name, name) for name in meanings], TEXT)
+        return written.take(pa.array(codes, mask=codes < 0))
+    cells = whole(stream.table[TYPED + own.column if TYPED + own.column in names else own.column])
+    if cells.type == TEXT:
+        return cells
+    return pa.array(cells.to_numpy(zero_copy_only=False), from_pandas=True).cast(TEXT)
+
+
+def _rest(column: Column, implied: pa.Array) -> pa.Array | None:
+    """The cells that differ from the implied ones, with "" for an empty one. None if none does."""
+    typed = as_texts(column.cells)
+    if typed.equals(implied):
+        return None
+    typed = typed.fill_null("")
+    return pc.if_else(pc.equal(typed, implied.fill_null("")), None, typed)
