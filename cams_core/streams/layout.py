@@ -3,7 +3,8 @@
 A coded table is an Arrow table with the columns of docs/input.md, less `label`. `id` is text, a
 `pred_` column holds int16 class codes, a hard `policy_` column int16 model codes, and NONE is an
 empty cell. NOT_RUN in a `pred_` column says that the model was not asked about that item.
-`conf_`, `prob_` and weighted `policy_` columns are floats.
+`conf_`, `prob_` and weighted `policy_` columns are floats. The columns that start with TYPED or
+SOURCE are hidden text: see own_table.py.
 """
 
 import zlib
@@ -16,10 +17,22 @@ import pyarrow as pa
 
 from cams_core.strategies.arrays import NONE, NOT_RUN, Codes, Floats
 from cams_core.strategies.batch import Advice, Batch
+from cams_core.streams.columns import (
+    CONF,
+    PROB,
+    SOURCE,
+    TYPED,
+    conf_column,
+    policy_column,
+    pred_column,
+    prob_column,
+)
 
 
 @dataclass(frozen=True)
 class Layout:
+    """The names of a stream's models, classes, policies and context columns."""
+
     models: tuple[str, ...]
     classes: tuple[str, ...]
     policies: tuple[str, ...] = ()
@@ -30,21 +43,25 @@ class Layout:
     @property
     def experts(self) -> tuple[str, ...]:
         """The policies, then the models. A policy named like a model keeps its column's prefix."""
-        policies = (f"policy_{name}" if name in self.models else name for name in self.policies)
+        policies = (policy_column(name) if name in self.models else name for name in self.policies)
         return (*policies, *self.models)
 
     def to_frame(self, table: pa.Table) -> pd.DataFrame:
-        frame = table.to_pandas()
-        for model in self.models:
-            frame[f"pred_{model}"] = names_of(frame[f"pred_{model}"].to_numpy(), self.classes)
-        for policy in self.policies:
-            if policy not in self.weighted:
-                column = f"policy_{policy}"
-                frame[column] = names_of(frame[column].to_numpy(), self.models)
+        """The rows as people see them: names for codes, and numbers as they were typed."""
+        table = as_shown(table)
+        columns = dict(zip(table.column_names, table.columns, strict=True))
+        picking = [policy_column(name) for name in self.policies if name not in self.weighted]
+        for coded, names in ((map(pred_column, self.models), self.classes), (picking, self.models)):
+            meanings = pa.array(names, pa.large_string())
+            for column in coded:
+                codes = columns[column].to_numpy()
+                columns[column] = meanings.take(pa.array(codes, mask=codes < 0))
+        frame: pd.DataFrame = pa.table(columns).to_pandas()
         return frame
 
     def to_batch(self, table: pa.Table) -> Batch:
-        votes = _matrix(table, [f"pred_{model}" for model in self.models], np.int16)
+        """The rows as strategies see them."""
+        votes = _matrix(table, list(map(pred_column, self.models)), np.int16)
         not_run = votes == NOT_RUN
         votes[not_run] = NONE
         categories = np.empty((len(table), len(self.categories)), np.int64)
@@ -65,12 +82,12 @@ class Layout:
         spread = {}
         for index, policy in enumerate(self.policies):
             if policy in self.weighted:
-                columns = [f"policy_{policy}__{model}" for model in self.models]
+                columns = [policy_column(policy, model) for model in self.models]
                 weights = np.nan_to_num(_matrix(table, columns, np.float64))
                 weights[~weights.any(axis=1)] = 1
                 spread[index] = weights / weights.sum(axis=1, keepdims=True)
                 continue
-            picks[:, index] = table[f"policy_{policy}"].to_numpy()
+            picks[:, index] = table[policy_column(policy)].to_numpy()
             silent = picks[:, index, None] == NONE
             if silent.any():
                 spread[index] = np.broadcast_to(silent / models, (len(table), models))
@@ -78,18 +95,30 @@ class Layout:
 
     def _confidence(self, table: pa.Table, votes: Codes) -> Floats:
         columns = set(table.column_names)
-        if not any(column.startswith(("conf_", "prob_")) for column in columns):
+        if not any(column.startswith((CONF, PROB)) for column in columns):
             return np.empty((len(table), 0), np.float32)
         confidence = np.full(votes.shape, np.nan, np.float32)
         for index, model in enumerate(self.models):
-            if f"conf_{model}" in columns:
-                confidence[:, index] = table[f"conf_{model}"].to_numpy()
+            if conf_column(model) in columns:
+                confidence[:, index] = table[conf_column(model)].to_numpy()
                 continue
-            for code, name in enumerate(self.classes):
-                if (column := f"prob_{model}__{name}") in columns:
-                    voted = votes[:, index] == code
-                    confidence[voted, index] = table[column].to_numpy()[voted]
+            # The rows are grouped by their vote, so that the work does not grow with the classes.
+            order = np.argsort(votes[:, index], kind="stable")
+            codes, starts = np.unique(votes[order, index], return_index=True)
+            for code, rows in zip(codes.tolist(), np.split(order, starts[1:]), strict=False):
+                name = self.classes[code] if 0 <= code < len(self.classes) else None
+                if name is not None and (column := prob_column(model, name)) in columns:
+                    confidence[rows, index] = table[column].to_numpy()[rows]
         return confidence
+
+
+def as_shown(table: pa.Table) -> pa.Table:
+    """A coded table without its hidden columns, and with its numbers as they were typed."""
+    columns = dict(zip(table.column_names, table.columns, strict=True))
+    shown = [name for name in columns if not name.startswith((TYPED, SOURCE))]
+    if len(shown) == len(columns):
+        return table
+    return pa.table({name: columns.get(TYPED + name, columns[name]) for name in shown})
 
 
 def names_of(codes: Codes, names: Sequence[str]) -> pd.api.extensions.ExtensionArray:

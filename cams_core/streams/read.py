@@ -160,12 +160,13 @@ def build_stream(
         sheet=loaded.options.sheet or usual.sheet,
     )
     unlisted = "drop" if mapping.drop_unlisted else "refuse" if known else "add"
-    coder = Classes(known, mapping.class_map, unlisted)
+    coder = Classes(known, mapping.class_map, unlisted, extract=bool(known))
     stream = code_stream(named, loaded.source, coder, kept_as_context(mapping.columns), notes)
     if not stream.classes:
         raise InputError(f"{loaded.source}: no model gives any answer. Fill the pred_ columns.")
     if len(stream) and (unused := [old for old in coder.unused.values() if old in class_map]):
         notes.append(f"No cell holds {listed(unused)}, so its mapping did nothing.")
+    notes += coder.notes
     if coder.dropped:
         notes.append(
             f"{coder.dropped.total():,} answers are not among the classes and count as none, "

@@ -53,5 +53,5 @@ def code_rows(
         cells = (given.get(name_key(own.header)) for own in mapping.table)
         named |= {f"{SOURCE}{i}": column for i, column in enumerate(cells) if column is not None}
     unlisted = "drop" if mapping.drop_unlisted else "add"
-    classes = classes or Classes(layout.classes, mapping.class_map, unlisted)
+    classes = classes or Classes(layout.classes, mapping.class_map, unlisted, bool(mapping.classes))
     return code_further(named, table.locations, layout, columns, classes)

@@ -11,11 +11,13 @@ from natsort import natsort_keygen
 from cams_core.errors import InputError, Message
 from cams_core.strategies.arrays import NONE, Codes
 from cams_core.streams import limits, remedies
+from cams_core.streams.extraction import extract_class, no_class_warning
 from cams_core.streams.mapping import ClassMap as ClassMap
 from cams_core.streams.names import class_key, class_name, listed, quoted
 from cams_core.streams.table import Column, as_text
 
 SAMPLE = 50_000
+LONGEST_CLASS = 3  # words
 _natural = natsort_keygen()
 
 
@@ -33,6 +35,7 @@ def _codes_of(names: tuple[str, ...]) -> dict[str, int]:
 
 
 def listed_classes(classes: Sequence[object]) -> tuple[str, ...]:
+    """The classes as a user lists them, in a sequence or with commas between."""
     if isinstance(classes, str):
         classes = next(csv.reader([classes], skipinitialspace=True), [])
     names = tuple((as_text(name) or "").strip() for name in classes)
@@ -52,6 +55,7 @@ class Classes:
         known: tuple[str, ...] = (),
         class_map: ClassMap | None = None,
         unlisted: str = "add",  # or "refuse", or "drop"
+        extract: bool = False,  # whether the known classes are looked for in a model's free text
     ) -> None:
         self.names = known
         self.codes = _codes_of(known)
@@ -61,8 +65,14 @@ class Classes:
         self.unused = {class_key(old): old for old, _ in pairs}
         self.dropped: Counter[str] = Counter()
         self._spellings: dict[str, Counter[str]] = {}
+        self.notes: list[str] = []
+        self._extract = extract
+        self._extracted: dict[tuple[str, str], str] = {}  # (model, output) → its class, or ""
 
     def renamed(self, owner: str, text: str) -> str:
+        """The class that this model, or `label`, means by the text. "" is no answer."""
+        if (owner, text) in self._extracted:
+            return self._extracted[owner, text]
         if self.renames:
             for key in (class_key(f"{owner}:{class_name(text)}"), class_key(text)):
                 if key in self.renames:
@@ -70,7 +80,30 @@ class Classes:
                     return self.renames[key]
         return text
 
+    def see_outputs(self, model: str, column: Column) -> None:
+        """`see_column` for a model's answers, which may be free text."""
+        texts, indices = column.distinct
+        keys = {text: class_key(self.renamed(model, text)) for text in texts if self._extract}
+        others = [text for text, key in keys.items() if key and key not in self.codes]
+        found = {text: extract_class(text, self.names) or "" for text in others}
+        # Short answers alone are more likely classes that the list lacks.
+        if any(found.values()) or any(len(text.split()) > LONGEST_CLASS for text in found):
+            self._extracted |= {(model, text): name for text, name in found.items()}
+            counts = dict(zip(texts, np.bincount(indices + 1)[1:].tolist(), strict=True))
+            if read := Counter({text: counts[text] for text in found if found[text]}):
+                shown = (
+                    f"{quoted(text)} as {quoted(found[text])}" for text, _ in read.most_common(2)
+                )
+                self.notes.append(
+                    f"The class was read out of {read.total():,} outputs of the model "
+                    f"{quoted(model)}, such as {' and '.join(shown)}."
+                )
+            if unread := Counter({text: counts[text] for text in found if not found[text]}):
+                self.notes.append(no_class_warning(model, unread, sum(counts.values())))
+        self.see_column(model, column)
+
     def see_column(self, owner: str, column: Column) -> None:
+        """Takes note of the column's classes, or refuses the first that cannot be taken."""
         texts, indices = column.distinct
         if not self.renames and all(class_key(text) in self.codes for text in texts):
             return
@@ -114,9 +147,11 @@ class Classes:
             self.codes = _codes_of(self.names)
 
     def code(self, owner: str, text: str) -> int:
+        """The code of the class that this model, or `label`, means by the text."""
         return self.codes.get(class_key(self.renamed(owner, text)), NONE)
 
     def code_column(self, owner: str, column: Column) -> Codes:
+        """The code of each cell."""
         texts, indices = column.distinct
         return code_table(self.code(owner, text) for text in texts).take(indices)
 

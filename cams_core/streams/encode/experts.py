@@ -22,7 +22,7 @@ class Model:
 
     def show_classes(self, classes: Classes) -> None:
         if self.prediction is not None:
-            classes.see_column(self.name, self.prediction)
+            classes.see_outputs(self.name, self.prediction)
         for name, column in self.probabilities.items():
             if problem := classes.see(self.name, name):
                 raise column.header_error(problem)

@@ -77,7 +77,7 @@ def test_a_mapped_column_takes_the_place_of_the_standard_one():
 def test_truth_does_not_slip_in_as_context(name, values):
     frame = pd.DataFrame(VOTES | {name: values * 10})
     stream = read_stream(frame)
-    assert name not in stream.table.column_names
+    assert name not in stream.to_frame()
     assert name in warning(stream, "seems to hold the truth")
     assert name in read_stream(frame, columns={name: "context"}).table.column_names
 
@@ -96,7 +96,7 @@ def test_honest_context_stays():
 def test_reserved_names_are_context_only_on_request():
     frame = pd.DataFrame(VOTES | {"model": "Fiesta", "prob_rain": 0.5})
     stream = read_stream(frame)
-    assert stream.table.column_names == ["id", "pred_a", "pred_b"]
+    assert list(stream.to_frame()) == ["id", "pred_a", "pred_b"]
     assert len(stream.warnings) == 2
     assert read_stream(frame, columns={"model": "context"}).layout.categories == ("context_model",)
 

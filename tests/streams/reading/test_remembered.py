@@ -11,7 +11,7 @@ from cams_core.streams.mapping import InputMapping
 from cams_core.streams.own_table import own_frame
 from cams_core.streams.read import read_labels, read_parts
 from cams_core.streams.rows import code_rows
-from tests.streams.reading.samples import cells, quiet, read, upload
+from tests.streams.reading.samples import cells, quiet, read, upload, warning
 
 pytestmark = quiet
 OWN = """Ticket,note,Body,label,gpt says,sure,price,gold
@@ -123,3 +123,11 @@ def test_the_own_table_of_several_files_is_their_join():
 def test_a_misspelt_option_is_named():
     with pytest.raises(InputError, match=r"no read option 'colums'\. Did you mean 'columns'"):
         read(OWN, colums={})
+
+
+def test_listed_classes_are_read_out_of_free_text_now_and_later():
+    outputs = ["The answer is (B)", "**A**.", '{"answer": "B", "why": "x"}', "Unsure", "Unsure"]
+    stream = read_stream(pd.DataFrame({"pred_llm": outputs, "pred_b": "A"}), classes=["A", "B"])
+    assert cells(stream)["pred_llm"] == ["B", "A", "B", None, None]
+    assert "'Unsure'" in warning(stream, "2 of 5 outputs of the model 'llm' name no one class")
+    assert further(stream, [{"pred_llm": "So the answer is A."}])["pred_llm"] == ["A"]
