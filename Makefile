@@ -5,7 +5,7 @@ INSTALL := $(BIN)/pip install --quiet --constraint requirements.lock
 PYTEST := -m pytest -n auto --maxprocesses 4 --dist loadfile
 QUICK := -m 'not (browser or slow or hub or integration)'
 
-.PHONY: run test quick lowest lint docs lock
+.PHONY: run test quick lowest integration lint docs lock
 
 run: $(VENV)/.app
 	$(BIN)/cams
@@ -24,6 +24,12 @@ lowest: $(VENV)/.dev
 	$(BIN)/uv pip freeze --quiet --python $(VENV)-lowest > $(VENV)-lowest/pins.txt
 	$(BIN)/uv pip install --quiet --python $(VENV)-lowest -c $(VENV)-lowest/pins.txt -e '.[dev]'
 	$(VENV)-lowest/bin/python $(PYTEST) $(QUICK)
+
+# Our files in a real Label Studio, which gets an environment of its own, and in LibreOffice.
+integration: $(VENV)/.dev
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv-label-studio
+	$(BIN)/uv pip install --quiet --python .venv-label-studio 'label-studio==1.23.2'
+	$(BIN)/pytest -m integration tests/integration
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

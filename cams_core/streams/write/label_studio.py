@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from cams_core.streams.columns import POLICY, conf_column, pred_column, prob_column
 from cams_core.streams.names import SHOWN
 from cams_core.streams.stream import Stream
 from cams_core.streams.write.tables import records_of
@@ -15,17 +16,25 @@ CONTROL = "label"  # the name of the <Choices> tag in the project's labeling con
 def tasks(parts: Iterable[pd.DataFrame], stream: Stream) -> Iterator[dict[str, Any]]:
     columns, layout = stream.table.column_names, stream.layout
     shown = [name for name in SHOWN if name in columns]
-    policies = [name for name in columns if name.startswith("policy_")]
-    data = ["id", *shown, *layout.numbers, *layout.categories, *policies]
+    context = [*layout.numbers, *layout.categories]
+    policies = [name for name in columns if name.startswith(POLICY)]
     target = shown[-1] if shown else "text"
+
+    def data(row: dict[str, Any]) -> dict[str, Any]:
+        # Label Studio refuses a whole import if one task lacks what its config shows.
+        seen = {name: row[name] or "" for name in shown}
+        if not shown:
+            cells = (f"{name}: {row[name]}" for name in context if row[name] is not None)
+            seen = {"text": "\n".join(cells) or row["id"]}
+        return {"id": row["id"], **seen, **{name: row[name] for name in (*context, *policies)}}
 
     def result(name: str | None) -> list[dict[str, Any]]:
         choice = {"from_name": CONTROL, "to_name": target, "type": "choices"}
         return [] if name is None else [choice | {"value": {"choices": [name]}}]
 
     def prediction(row: dict[str, Any], model: str) -> dict[str, Any]:
-        name = row[f"pred_{model}"]
-        score = row.get(f"conf_{model}", row.get(f"prob_{model}__{name}"))
+        name = row[pred_column(model)]
+        score = row.get(conf_column(model), row.get(prob_column(model, name)))
         scored = {} if score is None else {"score": score}
         return {"model_version": model, **scored, "result": result(name)}
 
@@ -37,7 +46,7 @@ def tasks(parts: Iterable[pd.DataFrame], stream: Stream) -> Iterator[dict[str, A
             annotation = {"result": result(row["label"]), "created_at": row["labeled_at"]}
             yield {
                 "meta": {name: row[name] for name in meta},
-                "data": {name: row[name] for name in data},
+                "data": data(row),
                 "annotations": [] if row["label"] is None else [annotation],
                 "predictions": [prediction(row, model) for model in layout.models],
             }
