@@ -6,20 +6,37 @@ strategy's own risk and on time therefore carries over to the rounds that were n
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betaincinv, expit, logit
 
 from cams_core.selection.estimates.interval import TAIL
 from cams_core.selection.evidence import PlayedRounds
-from cams_core.strategies.arrays import NONE, Codes, Flags, Floats
+from cams_core.strategies.arrays import NONE, Codes, Flags, Floats, softmax
 
 _MOST_SCORED = 2_000  # undrawn rounds; each then stands for its neighbours
 _RISK_KNOTS = np.array([-4.0, -2.5, -1.0, 0.5, 2.0])  # in log odds
 _EAGERNESS_KNOTS = np.array([-2.0, 0.0, 2.0, 4.0, 6.0])  # log of a chance over the usual chance
 _TIME_KNOTS = np.linspace(0, 1, 7)
-# Prior standard deviations, in log odds: the level, the two slopes, and each kind of knot.
-_SPREAD = np.repeat([1.0, 0.35, 0.5, 0.65, 0.4, 0.5], [1, 1, 1, 5, 5, 7])
+_TERMS = [1, 1, 1, 5, 5, 7]  # the level, the two slopes, and each kind of knot
+
+
+class _Prior(NamedTuple):
+    """One view of how the log odds of a mistake follow those of the strategy's risk."""
+
+    level: float
+    slope: float
+    spread: Floats  # per feature: its weight's standard deviation
+
+
+_PRIORS = (
+    _Prior(-0.1, 0.9, np.repeat([1.0, 0.35, 0.5, 0.65, 0.4, 0.5], _TERMS)),
+    # The stream has changed in a way that the strategy does not see, so its risk says little.
+    _Prior(0.5, 0.0, np.repeat([1.0, 0.2, 0.3, 0.3, 0.3, 1.3], _TERMS)),
+)
+# The chance of the second view before any label. A recent window is looked at to find a change.
+_CHANGED, _CHANGED_IN_WINDOW = 0.1, 0.6
 
 
 @dataclass(frozen=True)
@@ -42,10 +59,10 @@ class Curve:
     covered: Codes
 
 
-def estimate(played_rounds: PlayedRounds) -> Estimate:
-    """The loss of these rounds."""
+def estimate(played_rounds: PlayedRounds, window: bool = False) -> Estimate:
+    """The loss of these rounds: those of a whole run, or of a `window` of it."""
     rounds = len(played_rounds.prediction)
-    curve = estimate_curve(played_rounds, np.array([rounds]))
+    curve = estimate_curve(played_rounds, np.array([rounds]), window)
     covered = int(curve.covered[0])
     if not covered:
         return Estimate(0.5, 0.0, 1.0, 0.0)
@@ -53,7 +70,7 @@ def estimate(played_rounds: PlayedRounds) -> Estimate:
     return Estimate(loss, low, high, covered / rounds)
 
 
-def estimate_curve(played_rounds: PlayedRounds, stops: Codes) -> Curve:
+def estimate_curve(played_rounds: PlayedRounds, stops: Codes, window: bool = False) -> Curve:
     """The estimate for the first `stop` rounds, for each stop, in the light of all the labels.
 
     A skipped round counts by its predicted risk. But a person may skip just the items that were
@@ -83,15 +100,23 @@ def estimate_curve(played_rounds: PlayedRounds, stops: Codes) -> Curve:
         mistakes, low, high = (least + most + rest) / 2, least, most + rest
     else:
         scored = undrawn[_spread_evenly(len(undrawn))]
-        features, offset = _features(played_rounds, np.concatenate([drawn, scored]))
+        features, odds = _features(played_rounds, np.concatenate([drawn, scored]))
         upto = np.maximum(np.searchsorted(scored, stops), 1)
+        changed = _CHANGED_IN_WINDOW if window else _CHANGED
 
         def reading(rows: Codes, outcomes: Flags) -> tuple[Floats, tuple[Floats, Floats, Floats]]:
             """The risk of each drawn round, and the share wrong of the undrawn ones."""
-            weights, covariance = _fit(features[rows], offset[rows], outcomes[rows])
-            risk = expit(features @ weights + offset)
-            others = features[len(drawn) :], risk[len(drawn) :]
-            return risk[: len(drawn)], _share_wrong(*others, covariance, upto, rest)
+            views = []
+            for prior in _PRIORS:
+                scaled, offset = features * prior.spread, prior.level + prior.slope * odds
+                weights, covariance, fit = _fit(scaled[rows], offset[rows], outcomes[rows])
+                risk = expit(scaled @ weights + offset)
+                share = _moments(scaled[len(drawn) :], risk[len(drawn) :], covariance, upto, rest)
+                views.append((fit, risk[: len(drawn)], *share))
+            fits, risks, means, variances = map(np.array, zip(*views, strict=True))
+            belief = softmax(fits + np.log([1 - changed, changed]))
+            mean = belief @ means
+            return belief @ risks, _interval(mean, belief @ (variances + (means - mean) ** 2))
 
         risk, (share, low, high) = reading(np.flatnonzero(~skipped), wrong)
         if skipped.any():
@@ -139,7 +164,7 @@ def _features(played_rounds: PlayedRounds, positions: Codes) -> tuple[Floats, Fl
     knots = (odds, _RISK_KNOTS), (eagerness, _EAGERNESS_KNOTS), (time, _TIME_KNOTS)
     hats = (_hats(values, at) for values, at in knots)
     slopes = odds + 1, np.clip(eagerness, 0, 4)
-    return np.column_stack([np.ones(len(odds)), *slopes, *hats]) * _SPREAD, 0.9 * odds - 0.1
+    return np.column_stack([np.ones(len(odds)), *slopes, *hats]), odds
 
 
 def _hats(values: Floats, knots: Floats) -> Floats:
@@ -148,26 +173,30 @@ def _hats(values: Floats, knots: Floats) -> Floats:
     return np.maximum(1 - distance / (knots[1] - knots[0]), 0)
 
 
-def _share_wrong(
+def _moments(
     features: Floats, risk: Floats, covariance: Floats, upto: Codes, rest: Codes
-) -> tuple[Floats, Floats, Floats]:
-    """Per stop, the mean and the interval of the share wrong among the first `upto` rows."""
+) -> tuple[Floats, Floats]:
+    """Per stop, the mean and the variance of the share wrong among the first `upto` rows."""
     if not len(risk):
-        return np.zeros(len(upto)), np.zeros(len(upto)), np.zeros(len(upto))
+        return np.full(len(upto), 0.5), np.ones(len(upto))
     noise = risk * (1 - risk)
     mean = risk.cumsum()[upto - 1] / upto
     slope = (features * noise[:, None]).cumsum(axis=0)[upto - 1] / upto[:, None]
     variance = (slope @ covariance * slope).sum(axis=1)
     variance += noise.cumsum()[upto - 1] / upto / np.maximum(rest, 1)
-    # A beta with those moments is skewed the right way near 0 and 1.
+    return mean, variance
+
+
+def _interval(mean: Floats, variance: Floats) -> tuple[Floats, Floats, Floats]:
+    """From a beta with those moments, which is skewed the right way near 0 and 1."""
     size = np.maximum(mean * (1 - mean) / variance - 1, 1e-3)
     low = betaincinv(mean * size, (1 - mean) * size + 0.5, TAIL)
     high = betaincinv(mean * size + 0.5, (1 - mean) * size, 1 - TAIL)
     return mean, np.minimum(low, mean), np.maximum(high, mean)
 
 
-def _fit(features: Floats, offset: Floats, wrong: Flags) -> tuple[Floats, Floats]:
-    """The mode and covariance of logistic weights that have a standard normal prior."""
+def _fit(features: Floats, offset: Floats, wrong: Flags) -> tuple[Floats, Floats, float]:
+    """Logistic weights under a standard normal prior: mode, covariance and log evidence."""
     prior = np.eye(features.shape[1])
     weights = np.zeros(len(prior))
     for _ in range(50):
@@ -179,4 +208,6 @@ def _fit(features: Floats, offset: Floats, wrong: Flags) -> tuple[Floats, Floats
         weights += step / max(1, reach / 1.5)
         if reach < 1e-3:
             break
-    return weights, np.linalg.inv(curvature)
+    odds = features @ weights + offset
+    misfit = np.logaddexp(0, np.where(wrong, -odds, odds)).sum() + weights @ weights / 2
+    return weights, np.linalg.inv(curvature), -misfit - np.linalg.slogdet(curvature)[1] / 2

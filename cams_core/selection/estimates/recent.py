@@ -22,6 +22,6 @@ def loss_series(
     rows = []
     for stop in range(rounds, 0, -step)[::-1]:
         part = played_rounds.between(max(stop - window, 0), stop)
-        found, labels = estimate(part), np.count_nonzero(~part.skipped)
+        found, labels = estimate(part, window=True), np.count_nonzero(~part.skipped)
         rows.append((first_round + stop - 1, found.loss, found.low, found.high, labels))
     return pd.DataFrame(rows, columns=["round", "loss", "low", "high", "labels"])

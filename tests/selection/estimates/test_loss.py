@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -122,3 +124,14 @@ def test_a_session_estimates_as_its_simulation_does_and_reads_no_truth(store):
     assert vars(session.estimate()) == pytest.approx(
         vars(estimate(simulated.played_rounds)), abs=1e-4
     )
+
+
+def test_skips_at_random_widen_the_interval_and_leave_the_estimate():
+    shifts = []
+    for seed in range(20):
+        answered, _ = eager_run(seed, lambda risk, time: risk / 2)
+        skipped = np.random.default_rng(seed + 99).random(len(answered.drawn)) < 0.2
+        skipping = estimate(replace(answered, skipped=skipped, wrong=answered.wrong & ~skipped))
+        assert skipping.high > estimate(answered).high
+        shifts.append(skipping.loss - estimate(answered).loss)
+    assert abs(np.mean(shifts)) < 0.015

@@ -84,13 +84,18 @@ def test_with_every_label_known_the_figures_are_exact(store):
     assert verdict.outlook.settled and verdict.outlook.more == 0
 
 
-def test_macro_f1_sees_through_a_model_that_ignores_the_rare_class():
+def lopsided():
+    """m0 is the most accurate, and never names the rare class."""
     frame = make_frame(1000, (1.0, 1.0, 1.0), classes=2)
     rows, frame["pred_m0"] = np.arange(1000), "common"
     frame["label"] = np.where(rows % 10 == 0, "rare", "common")
     frame["pred_m1"] = np.where((rows % 10 == 0) | (rows % 6 == 1), "rare", "common")
     frame["pred_m2"] = np.where((rows % 10 == 0) | (rows % 4 == 3), "rare", "common")
-    verdict = verdict_on(frame, 100)
+    return frame
+
+
+def test_macro_f1_sees_through_a_model_that_ignores_the_rare_class():
+    verdict = verdict_on(lopsided(), 100)
     assert verdict.best == "m0"
     assert verdict.board["model"][verdict.macro_f1["f1"].idxmax()] == "m1"
     assert verdict.recall.set_index(["model", "class"]).loc[("m0", "rare"), "high"] == 0
@@ -188,3 +193,69 @@ def test_odd_streams_get_a_verdict(columns):
     verdict = verdict_on(pd.DataFrame(columns).assign(label="x"), 25)
     assert verdict.best == "a" and verdict.board.notna().all(axis=None)
     assert "a" in findings.by_cost(verdict, {"a": 0, "b": 0}).headline.split()
+
+
+@pytest.mark.parametrize("objective", ["accuracy", "macro-f1"])
+def test_copies_share_the_chance_and_only_one_of_them_is_needed(objective):
+    frame = make_frame(3000, (0.85,))
+    frame = frame.assign(**{f"pred_m{copy}": frame["pred_m0"] for copy in range(1, 5)})
+    verdict = Verdict(simulate(read_stream(frame), "random", 30, objective=objective).evidence())
+    assert verdict.board["p_best"].tolist() == pytest.approx([0.2] * 5)
+    assert verdict.trim.keep == (0,) and verdict.trim.copies == dict.fromkeys([1, 2, 3, 4], 0)
+
+
+def test_models_that_know_one_class_are_marked_down_by_bare_wrongs(store):
+    session = store.create("ok", read_stream(pd.DataFrame({"pred_a": ["ok"] * 300})), "random", 30)
+    for count, query in enumerate(iter(session.ask, None)):
+        session.tell(query, correct=count % 3 > 0)
+    results = gather_results(session)
+    accuracy, low, high = results.leaderboard.iloc[0][["accuracy", "low", "high"]]
+    assert 0.4 < low < 2 / 3 < high < 0.9 and accuracy == pytest.approx(2 / 3, abs=0.07)
+    assert results.findings["model"].question == "How good is a?"
+    assert "routing" not in results.findings
+
+
+def test_no_model_is_named_if_every_prediction_is_empty(store):
+    frame = make_frame(40, silent=1.0)
+    stream = read_stream(frame)
+    results = gather_results(store.create("empty", stream, known_labels=truth_of(stream)))
+    assert results.best_model is None and results.to_dict()["labels_wanted"] == 0
+    assert results.findings["model"].headline == "None: no model gave an answer"
+
+
+def test_skips_at_random_leave_the_accuracy_where_it_was():
+    frame = make_frame(1000, (0.92, 0.8, 0.7))
+    skipped = np.random.default_rng(1).random(1000) < 0.3
+    best = verdict_on(frame.assign(label=frame["label"].mask(skipped)), 150, "random").board.iloc[0]
+    assert best["accuracy"] == pytest.approx(accuracies(frame)["m0"], abs=0.04)
+    assert best["low"] < 0.75
+
+
+def test_the_slips_lead_the_list_for_a_second_look():
+    frame = make_frame(500, (0.9, 0.85, 0.8, 0.8), classes=4)
+    slipped = frame.index % 10 == 0
+    wrong = frame["label"].map({"c0": "c1", "c1": "c2", "c2": "c3", "c3": "c0"})
+    result = simulate(read_stream(frame.assign(label=wrong.where(slipped, frame["label"]))), "random")
+    slips, made = Verdict(result.evidence()).slips, np.flatnonzero(slipped & result.queried)
+    assert len(made) >= 5 and np.isin(made, slips["round"] - 1).mean() >= 0.8
+    first = slips.head(5)
+    assert first["likelier"].tolist() == frame.set_index("id")["label"][first["item_id"]].tolist()
+    assert slipped[first["round"] - 1].all()
+
+
+def test_an_objective_orders_the_leaderboard_and_the_verdict():
+    frame = lopsided()
+    evidence = simulate(read_stream(frame), "random", 150, objective="balanced-accuracy").evidence()
+    board, verdict = leaderboard(evidence), Verdict(evidence)
+    assert list(board)[5:] == ["score", "score_low", "score_high"]
+    assert board["model"].tolist() == ["m1", "m2", "m0"] and board["accuracy"].idxmax() == 2
+    assert board["score"][2] == pytest.approx(0.5)
+    said = findings.which_model(verdict)
+    assert "m1" in said.headline and said.reasons[0].startswith("Its balanced accuracy is")
+
+
+def test_cost_advice_waits_for_labels():
+    verdict, costs = verdict_on(make_frame(100), 3), {"m0": 5, "m1": 2, "m2": 1}
+    assert findings.by_cost(verdict, costs).headline == "Too early to say"
+    assert findings.cheapest_model(verdict, costs) is None
+    assert verdict.labels_wanted == 20 - verdict.labels
