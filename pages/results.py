@@ -5,12 +5,11 @@ import streamlit as st
 from cams_core.selection.estimates.verdict import Verdict
 from cams_core.selection.results import findings, words
 from cams_core.selection.router import Router
+from cams_core.server.ui.actions import action_button
 from cams_core.server.ui.context import choose_session, open_page
 from cams_core.server.ui.downloads import downloads
-from cams_core.server.ui.frame import errors_shown
 from cams_core.server.ui.sections import show_blocks, show_finding
 from cams_core.server.ui.text import literal
-from cams_core.session.results import gather_results
 from cams_core.session.session import Session
 from cams_core.workflows.results import report
 from cams_core.workflows.results.more_labels import allow_labels
@@ -24,12 +23,14 @@ def verdict_of(_session: Session, version: object) -> Verdict:
 def offer_labels() -> None:
     status, wanted = session.status(), verdict.labels_wanted
     used = status.labels_used + wanted
+
+    def go_on() -> None:
+        allow_labels(session, used)
+        st.session_state["results_next_page"] = "label"
+
     about = f"Raises the budget to {used:,}, and opens Label." if used > status.budget else None
-    # The key holds the total, so that a click cannot act on a total that was never shown.
-    if st.button(f"Give {words.count(wanted, 'more label')}", f"more {name} {used}", about):
-        with errors_shown():
-            allow_labels(session, used)
-            open_page("label", name)
+    label = f"Give {words.count(wanted, 'more label')}"
+    action_button(label, go_on, key=f"labels {session.id} {used}", help=about)
 
 
 def leaderboard_tab() -> None:
@@ -61,10 +62,15 @@ def second_look_tab() -> None:
         )
 
 
+def cost_tab() -> None:
+    if costs := session.costs():
+        show_finding(findings.by_cost(verdict, costs))
+
+
 def downloads_tab() -> None:
     st.download_button(
         "Report",
-        lambda: report.results_report(gather_results(session)),
+        lambda: report.results_report(session.results()),
         f"{name}-report.html",
         "text/html",
         on_click="ignore",
@@ -86,6 +92,8 @@ def downloads_tab() -> None:
 top = st.container(horizontal=True, vertical_alignment="center")
 with top:
     session = choose_session()
+if next_page := st.session_state.pop("results_next_page", None):
+    open_page(next_page, session.name)
 name, verdict = session.name, verdict_of(session, session.version())
 top.caption(findings.basis(verdict))
 
@@ -104,6 +112,7 @@ tabs = {
     "Leaderboard": leaderboard_tab,
     **({"Choosing per item": routing_tab} if choice else {}),
     "Classes": classes_tab,
+    **({"Cost": cost_tab} if choice else {}),
     "Second look": second_look_tab,
     "Downloads": downloads_tab,
 }

@@ -89,8 +89,7 @@ class Results:
 
 def gather_results(session: "Session") -> Results:
     """The session's results."""
-    verdict = Verdict(session.evidence())
-    costs: dict[str, float] = {}
+    verdict, costs = Verdict(session.evidence()), session.costs()
     choice, names = findings.has_choice(verdict), verdict.models
     said = {"model": findings.which_model(verdict)}
     if choice:

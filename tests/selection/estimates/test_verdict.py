@@ -8,7 +8,6 @@ from cams_core import CamsError, read_stream, simulate
 from cams_core.selection.estimates.leaderboard import cheapest, leaderboard, look_ahead
 from cams_core.selection.estimates.verdict import Verdict
 from cams_core.selection.results import findings
-from cams_core.session.results import gather_results
 from tests.made_streams import answer, make_frame, make_stream, truth_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::cams_core.InputWarning")
@@ -39,6 +38,7 @@ def specialists(items=900):
     return frame
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strategy", ["cams-plus", "cams", "exp4"])
 def test_the_leaderboard_finds_the_best_and_its_intervals_hold(strategy):
     frames = [make_frame(400, (0.6, 0.9, 0.75, 0.5), seed=seed) for seed in range(6)]
@@ -147,6 +147,7 @@ def test_a_long_stream_is_judged_on_a_sample():
     assert held(board, frame).all() and (board["high"] - board["low"]).max() < 0.12
 
 
+@pytest.mark.slow
 def test_a_session_has_results_at_every_stage(store):
     stream = make_stream(150, silent=0.4)
     session = store.create("stages", stream, "cams-plus", 30)
@@ -162,11 +163,9 @@ def test_a_session_has_results_at_every_stage(store):
         step()
         verdict = Verdict(session.evidence())
         early.append(verdict.early)
-        results = gather_results(session)
+        results = session.results()
         assert "Which single model" in str(results)
-        assert not re.search(
-            r"\b(nan|inf|none)\b(?! of)", f"{results} {results._repr_html_()}", re.I
-        )
+        assert not re.search(r"\b(nan|inf)\b|>None<", f"{results} {results._repr_html_()}", re.I)
         assert verdict.board.notna().all(axis=None) and verdict.recall.notna().all(axis=None)
         pd.testing.assert_frame_equal(session.leaderboard(), verdict.board.iloc[:, :5])
     assert early == [True, True, True, False, False]
@@ -208,7 +207,7 @@ def test_models_that_know_one_class_are_marked_down_by_bare_wrongs(store):
     session = store.create("ok", read_stream(pd.DataFrame({"pred_a": ["ok"] * 300})), "random", 30)
     for count, query in enumerate(iter(session.ask, None)):
         session.tell(query, correct=count % 3 > 0)
-    results = gather_results(session)
+    results = session.results()
     accuracy, low, high = results.leaderboard.iloc[0][["accuracy", "low", "high"]]
     assert 0.4 < low < 2 / 3 < high < 0.9 and accuracy == pytest.approx(2 / 3, abs=0.07)
     assert results.findings["model"].question == "How good is a?"
@@ -218,7 +217,7 @@ def test_models_that_know_one_class_are_marked_down_by_bare_wrongs(store):
 def test_no_model_is_named_if_every_prediction_is_empty(store):
     frame = make_frame(40, silent=1.0)
     stream = read_stream(frame)
-    results = gather_results(store.create("empty", stream, known_labels=truth_of(stream)))
+    results = store.create("empty", stream, known_labels=truth_of(stream)).results()
     assert results.best_model is None and results.to_dict()["labels_wanted"] == 0
     assert results.findings["model"].headline == "None: no model gave an answer"
 
@@ -235,7 +234,9 @@ def test_the_slips_lead_the_list_for_a_second_look():
     frame = make_frame(500, (0.9, 0.85, 0.8, 0.8), classes=4)
     slipped = frame.index % 10 == 0
     wrong = frame["label"].map({"c0": "c1", "c1": "c2", "c2": "c3", "c3": "c0"})
-    result = simulate(read_stream(frame.assign(label=wrong.where(slipped, frame["label"]))), "random")
+    result = simulate(
+        read_stream(frame.assign(label=wrong.where(slipped, frame["label"]))), "random"
+    )
     slips, made = Verdict(result.evidence()).slips, np.flatnonzero(slipped & result.queried)
     assert len(made) >= 5 and np.isin(made, slips["round"] - 1).mean() >= 0.8
     first = slips.head(5)

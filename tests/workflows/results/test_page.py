@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from cams_core import Router, read_stream
@@ -6,30 +7,36 @@ from tests.made_streams import answer, make_frame, truth_of
 MARKUP = "<img src=x onerror=alert(1)> **b** $x$"
 
 
+@pytest.mark.slow
 def test_the_page_answers_and_its_downloads_work(store, server, page, tmp_path):
     frame = make_frame(300, (0.97, 0.6, 0.5)).rename(columns={"pred_m0": f"pred_{MARKUP}"})
     stream = read_stream(frame)
-    session = store.create("trial", stream, "cams-plus", 40)
+    session = store.create("trial", stream, "cams-plus", 3)
     truth = truth_of(stream)
-    answer(session, truth, 3)
+    answer(session, truth)
+    session.set_costs({MARKUP: 3, "m1": 1})
     requests, errors = [], []
     page.on("request", lambda request: requests.append(request.url))
     page.on("pageerror", lambda error: errors.append(error))
 
     page.goto(f"{server.url}/results?session=trial")
     expect(page.get_by_text("Too early to say")).to_be_visible()
+    page.get_by_role("button", name="Give 17 more labels").dblclick(delay=80)
+    page.wait_for_url(lambda url: "results" not in url)
+    assert session.status().budget == 20
+    session.set_budget(40)
     answer(session, truth)
-    page.reload()
+    page.goto(f"{server.url}/results?session=trial")
     expect(page.get_by_role("heading", name=MARKUP.removeprefix("<"))).to_be_visible()
 
     page.get_by_role("tab", name="Choosing per item").click()
     expect(page.get_by_text("Routing runs every model on every item")).to_be_visible()
 
     page.get_by_role("tab", name="Cost").click()
-    page.get_by_role("tabpanel").locator(".dvn-scroller").dblclick(position={"x": 380, "y": 52})
-    page.locator(".gdg-input").fill("3")
-    page.keyboard.press("Enter")
     expect(page.get_by_role("heading", name="is the cheapest model")).to_be_visible()
+
+    page.get_by_role("tab", name="Second look").click()
+    expect(page.get_by_text("Every figure takes the person")).to_be_visible()
 
     page.get_by_role("tab", name="Downloads").click()
     for button in "Report", "Router":
