@@ -96,22 +96,30 @@ class Feedback:
 
     @property
     def losses(self) -> Floats:
-        """ℓ, per model. After a bare "wrong", the other classes count as equally likely."""
-        votes = self.item.votes[0]
+        """ℓ, per model. After a bare "wrong", the other classes count as equally likely.
+
+        A model that was not run on the item gets the mean loss of those that were.
+        """
+        votes, not_run = self.item.votes[0], self.item.not_run
         if self.label != NONE:
-            return (votes != self.label).astype(float)
-        known_wrong = (votes == votes[self.model]) | (votes == NONE)
-        return np.where(known_wrong, 1.0, 1 - 1 / max(self.classes - 1, 1))
+            losses = (votes != self.label).astype(float)
+        else:
+            known_wrong = (votes == votes[self.model]) | (votes == NONE)
+            losses = np.where(known_wrong, 1.0, 1 - 1 / max(self.classes - 1, 1))
+        if not_run is not None and not not_run.all():
+            losses[not_run[0]] = losses[~not_run[0]].mean()
+        return losses
 
 
 @dataclass(frozen=True)
 class Change:
-    """Word that the stream has changed: an alarm, or a model that was added."""
+    """Word that the stream has changed: an alarm, or a model added or retired."""
 
     position: int  # the first round played after it was noticed
     since: int  # where it is thought to have begun; `position` if that is unknown
     model: int = NONE  # the one model that is new or changed; NONE if it concerns them all
     items: Batch | None = None  # the latest of those from `since` up to `position`, 512 at most
+    retired: bool = False  # that model will not be run again
 
 
 class Strategy(ABC):
@@ -132,6 +140,6 @@ class Strategy(ABC):
         """What it has learned, as plain arrays; None if learning it all again is as quick."""
         return None
 
-    def restore(self, snapshot: bytes) -> bool:
+    def restore(self, data: bytes) -> bool:
         """Go on from a snapshot taken under an equal Setup. False, unchanged, if it is unusable."""
         return False

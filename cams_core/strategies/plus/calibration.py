@@ -48,6 +48,11 @@ class Calibration:
         likelihood = np.outer(voted, 1 - nobody) + answer.unvoted * nobody
         return replace(grown, log_posterior=self.log_posterior + np.log(likelihood + 1e-3))
 
+    @property
+    def score_factor(self) -> float:
+        """What turns a difference of scores into log odds."""
+        return self._estimates[0]
+
     @cached_property
     def _estimates(self) -> tuple[float, float]:
         posterior = np.exp(self.log_posterior - self.log_posterior.max())

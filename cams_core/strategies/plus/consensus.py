@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cams_core.strategies import copies
-from cams_core.strategies.arrays import Codes, Floats, softmax
+from cams_core.strategies.arrays import Codes, Flags, Floats, softmax
 from cams_core.strategies.batch import Batch
 from cams_core.strategies.plus.grouped_votes import GroupedVotes
 from cams_core.strategies.plus.tuning import TUNING
@@ -33,11 +33,11 @@ class Consensus:
         # The models vote first, so that a bloc of bad policies cannot vote itself in.
         models = originality * (np.arange(len(originality)) >= items.advice.policies)
         chances = grouped.chances(8 * grouped.backing(models / models.sum()))
-        plain = support = _support(grouped, chances)
+        plain = support = _support(grouped, chances, items.not_run)
         for _ in range(5):
             weights = originality * softmax(10 * _rate(support))
             chances = grouped.chances(8 * grouped.backing(weights / weights.sum()))
-            support = _support(grouped, chances)
+            support = _support(grouped, chances, items.not_run)
         # Left to itself, that loop can crown one expert for agreeing with itself.
         covariance = (_covariance(plain) + _covariance(support)) / 2
         support = (plain + 2 * support) / 3
@@ -69,9 +69,12 @@ def explained(groups: Codes, support: Floats) -> float:
     return float(max(between - chance, 0))
 
 
-def _support(grouped: GroupedVotes, chances: Floats) -> Floats:
+def _support(grouped: GroupedVotes, chances: Floats, not_run: Flags | None) -> Floats:
     """A model is judged on the items that it answers."""
     usual = (chances.sum(axis=0) + 0.5) / (grouped.answered.sum(axis=0) + 1)
+    if not_run is not None:  # a model that has seldom run is taken to be as good as the best
+        unseen = _STEADYING_ITEMS * not_run.mean(axis=0)
+        usual += (usual.max() - usual) * unseen / (unseen + (~not_run).sum(axis=0) + 1e-9)
     return grouped.advice.expect(np.where(grouped.answered, chances, usual))
 
 

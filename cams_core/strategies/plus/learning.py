@@ -24,10 +24,21 @@ _GUESS_DOUBT = 0.3
 
 
 @dataclass(frozen=True)
-class _Lesson:
+class Outcomes:
+    """Comparisons that their first class won."""
+
     comparisons: Comparisons
-    doubts: Floats
-    sites: Floats
+    doubts: Floats  # the chance that each says nothing
+    sites: Floats  # see `refit`
+
+    def join(self, *others: "Outcomes") -> "Outcomes":
+        """These and then the others, cut to the latest REMEMBERED."""
+        latest = slice(-REMEMBERED, None)
+        return Outcomes(
+            self.comparisons.join(*(each.comparisons for each in others))[latest],
+            np.concatenate([each.doubts for each in (self, *others)])[latest],
+            np.concatenate([each.sites for each in (self, *others)])[latest],
+        )
 
 
 @dataclass(frozen=True)
@@ -37,11 +48,12 @@ class Belief:
     calibration: Calibration
     mistakes: Floats  # per expert, on the labelled items that were contested
     drift: float
-    fitted: _Lesson  # at the last refit
-    recent: tuple[_Lesson, ...] = ()
+    fitted: Outcomes  # at the last refit
+    recent: tuple[Outcomes, ...] = ()
     latest: float = 0.0  # the time of the latest duel
     # The odds that the scores have come to point the wrong way (Shiryaev's change detector).
     turned: float = 0.0
+    changed_at: int = NONE  # the position of the last change that it was told of
 
     @staticmethod
     def blank(setup: Setup, summary: SampleSummary, nothing: ContestedItems) -> "Belief":
@@ -54,7 +66,7 @@ class Belief:
             Calibration(summary.extractor.model_shares, setup.classes),
             mistakes,
             summary.drift,
-            _Lesson(comparisons, np.zeros(0), np.zeros((0, 2))),
+            Outcomes(comparisons, np.zeros(0), np.zeros((0, 2))),
         )
 
     @cached_property
@@ -109,27 +121,24 @@ class Belief:
             self,
             posterior=posterior,
             mistakes=self.mistakes + feedback.item.advice.expect(losses[None])[0],
-            recent=(*self.recent, _Lesson(comparisons, np.full(len(comparisons), doubt), sites)),
+            recent=(*self.recent, Outcomes(comparisons, np.full(len(comparisons), doubt), sites)),
             latest=time,
             turned=(self.turned + max(time - self.latest, 0)) * (1 - expected) / expected,
         )
         if belief.turned > TUNING.alarm:
-            return replace(belief, drift=1.0, mistakes=belief.mistakes / 4, turned=0.0)._refitted()
+            return replace(belief, drift=1.0, mistakes=belief.mistakes / 4, turned=0.0).refitted()
         unfitted = sum(len(lesson.doubts) for lesson in belief.recent)
-        return belief._refitted() if unfitted >= _REFIT_GROWTH * len(self.fitted.doubts) else belief
+        return belief.refitted() if unfitted >= _REFIT_GROWTH * len(self.fitted.doubts) else belief
 
-    def _refitted(self) -> "Belief":
-        lessons, latest = (self.fitted, *self.recent), slice(-REMEMBERED, None)
-        comparisons = self.fitted.comparisons.join(*(lesson.comparisons for lesson in self.recent))[
-            latest
-        ]
-        doubts = np.concatenate([lesson.doubts for lesson in lessons])[latest]
-        sites = np.concatenate([lesson.sites for lesson in lessons])[latest]
-        prior = Prior(self.summary, self.mistakes, self.drift, self.posterior.scales())
-        posterior, sites = refit(prior, comparisons, doubts, sites)
-        return replace(
-            self, posterior=posterior, fitted=_Lesson(comparisons, doubts, sites), recent=()
-        )
+    def refitted(self, scales: Floats | None = None) -> "Belief":
+        """With all remembered outcomes fitted again, under a prior that is brought up to date."""
+        outcomes = self.fitted.join(*self.recent)
+        scales = self.posterior.scales() if scales is None else scales
+        prior = Prior(self.summary, self.mistakes, self.drift, scales)
+        if not len(outcomes.doubts):
+            return replace(self, posterior=replace(self.posterior, prior=prior), fitted=outcomes)
+        posterior, sites = refit(prior, outcomes.comparisons, outcomes.doubts, outcomes.sites)
+        return replace(self, posterior=posterior, fitted=replace(outcomes, sites=sites), recent=())
 
 
 def _speakers(votes: Codes, stated: int) -> Codes:

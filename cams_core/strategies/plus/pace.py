@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cams_core.strategies.arrays import Floats
+from cams_core.strategies.arrays import NONE, Floats
 from cams_core.strategies.base import RunState
 from cams_core.strategies.plus.tuning import TUNING
 
@@ -33,7 +33,8 @@ class Pace:
         steps = np.diff(_GRID) * (self._due[1:] + self._due[:-1]) / 2
         self._to_come = np.append(np.cumsum(steps[::-1])[::-1], 0)
 
-    def rates(self, run_state: RunState, count: int) -> Rates:
+    def rates(self, run_state: RunState, count: int, changed_at: int = NONE) -> Rates:
+        """For the next rounds. `changed_at` is the position of the last change, if any."""
         left, horizon = run_state.budget - run_state.spent, max(run_state.horizon, 1)
         if left <= 0:
             return Rates(*np.zeros((3, count)))
@@ -54,7 +55,12 @@ class Pace:
         audit = np.maximum(steady * TUNING.audit, spare)
         # As the rounds run out, none can be passed over.
         pressing = np.minimum(left / np.maximum(rounds_left - _SPARE_ROUNDS, 1), 1) ** 4
-        return Rates((spendable - even) * urgency, steady * TUNING.watch, audit + pressing)
+        learn = (spendable - even) * urgency
+        if changed_at != NONE and not run_state.sweep:
+            span = min(TUNING.hurry_rounds, max(horizon - changed_at, 1) / 10)
+            elapsed = np.maximum(run_state.rounds(count) - 1 - changed_at, 0) / span
+            learn += TUNING.hurry * spendable / span * np.exp(-elapsed) * (elapsed < 6)
+        return Rates(learn, steady * TUNING.watch, audit + pressing)
 
 
 def _density(shape: Floats) -> Floats:

@@ -79,6 +79,7 @@ class Prior:
     def __init__(
         self, summary: SampleSummary, mistakes: Floats, drift: float, scales: Floats
     ) -> None:
+        self.mistakes, self.drift = mistakes, drift
         tuning, consensus = TUNING, summary.consensus
         equal = _shares(consensus.originality)
         is_policy = np.arange(len(equal)) < len(equal) - len(summary.extractor.model_shares)

@@ -56,6 +56,12 @@ class Tuning:
     watch: float = 0.06
     early: float = 0.85  # the rest falls off along the stream as x^-early · e^(-fade · x)
     fade: float = 7.0
+    # After a change.
+    hurry: float = 0.3  # the share of the labels left that is brought forward
+    hurry_rounds: float = 150.0  # over about so many rounds
+    aging: float = 0.3  # earlier labels count as older by this share of the horizon
+    kept_mistakes: float = 3.0  # the most by which an expert's earlier mistakes exceed the best's
+    past_items: float = 20.0  # the earlier agreement counts as so many items beside the new ones
 
 
 TUNING = Tuning()

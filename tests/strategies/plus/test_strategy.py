@@ -70,7 +70,7 @@ def test_the_model_followed_is_the_heaviest_and_the_likeliest():
 
 
 def test_the_quick_scores_are_the_posterior_mean():
-    belief, rows = taught()._outlook.belief, contested(ITEMS)
+    belief, rows = taught()._belief, contested(ITEMS)
     items = belief.summary.extractor.extract(ITEMS[rows], rows / len(ITEMS))
     votes, each = items.grouped.votes, np.arange(len(rows))
     first, second = votes.argmax(axis=1), np.where(votes < 0, 9, votes).argmin(axis=1)
@@ -95,7 +95,7 @@ def test_a_copy_learns_by_itself():
 def test_the_state_stops_growing(monkeypatch):
     monkeypatch.setattr(learning, "REMEMBERED", 300)
     known = [Feedback(r, ITEMS[r : r + 1], STREAM.truth[r], 1.0, NONE, 3) for r in range(300)]
-    belief = taught(known * 2)._outlook.belief
+    belief = taught(known * 2)._belief
     assert len(belief.fitted.comparisons) == 300
     assert len(belief.posterior.anchors) <= posterior.MOST_ANCHORS
 

@@ -1,0 +1,96 @@
+"""What cams-plus has learned, as an .npz archive of plain arrays. Reading one runs no code.
+
+A snapshot only saves time: one that cannot be used is ignored, and the answers are learned again.
+"""
+
+import io
+import zipfile
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+
+from cams_core.strategies.plus.class_weights import ClassWeights
+from cams_core.strategies.plus.comparisons import Comparisons
+from cams_core.strategies.plus.learning import Belief, Outcomes
+from cams_core.strategies.plus.posterior import Posterior
+from cams_core.strategies.plus.prior import Prior
+
+_VERSION = 1  # raise it whenever the same answers come to be learned differently
+
+
+def write(belief: Belief, weights: ClassWeights, key: str) -> bytes:
+    """`key` names what the belief started from."""
+    posterior, prior, summary = belief.posterior, belief.posterior.prior, belief.summary
+    outcomes = [belief.fitted]
+    if belief.recent:
+        outcomes.append(belief.recent[0].join(*belief.recent[1:]))
+    arrays: dict[str, Any] = {
+        "key": f"{_VERSION} {key}".encode(),
+        "agreement": summary.consensus.agreement,
+        "period_starts": summary.extractor.period_starts,
+        "expert_scale": summary.extractor.expert_scale,
+        "prior_mistakes": prior.mistakes,
+        "prior_scales": prior.scales,
+        "alpha": posterior.alpha,
+        "shrink": posterior.shrink,
+        "inverse": posterior.inverse,
+        "calibration": belief.calibration.log_posterior,
+        "mistakes": belief.mistakes,
+        "offset": weights.offset,
+        "importance": weights.importance,
+        "numbers": [prior.drift, belief.drift, belief.latest, belief.turned],
+        "counts": [belief.calibration.classes, belief.changed_at, len(outcomes)],
+        **{f"anchors.{name}": each for name, each in vars(posterior.anchors).items()},
+    }
+    for index, part in enumerate(outcomes):
+        columns = {**vars(part.comparisons), "doubts": part.doubts, "sites": part.sites}
+        arrays |= {f"{index}.{name}": each for name, each in columns.items()}
+    file = io.BytesIO()
+    np.savez(file, **arrays)
+    return file.getvalue()
+
+
+def read(data: bytes, blank: Belief, key: str) -> tuple[Belief, ClassWeights] | None:
+    """None if it is damaged or has another key. `blank` is the belief at the start."""
+    try:
+        with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
+            if arrays["key"].item() != f"{_VERSION} {key}".encode():
+                return None
+            return _belief(arrays, blank), ClassWeights(arrays["offset"], arrays["importance"])
+    except (zipfile.BadZipFile, ValueError, KeyError, EOFError, OSError, NotImplementedError):
+        return None
+
+
+def _belief(arrays: Any, blank: Belief) -> Belief:
+    def comparisons(prefix: object) -> Comparisons:
+        return Comparisons(*(arrays[f"{prefix}.{each.name}"] for each in fields(Comparisons)))
+
+    prior_drift, drift, latest, turned = arrays["numbers"].tolist()
+    classes, changed_at, parts = arrays["counts"].tolist()
+    periods = {name: arrays[name] for name in ("period_starts", "expert_scale")}
+    summary = replace(
+        blank.summary,
+        extractor=replace(blank.summary.extractor, **periods),
+        consensus=replace(blank.summary.consensus, agreement=arrays["agreement"]),
+    )
+    prior = Prior(summary, arrays["prior_mistakes"], prior_drift, arrays["prior_scales"])
+    fit = arrays["alpha"], arrays["shrink"], arrays["inverse"]
+    fitted, *recent = (
+        Outcomes(comparisons(part), arrays[f"{part}.doubts"], arrays[f"{part}.sites"])
+        for part in range(parts)
+    )
+    return Belief(
+        summary=summary,
+        posterior=Posterior(prior, comparisons("anchors"), *fit),
+        calibration=replace(
+            blank.calibration, classes=classes, log_posterior=arrays["calibration"]
+        ),
+        mistakes=arrays["mistakes"],
+        drift=drift,
+        fitted=fitted,
+        recent=tuple(recent),
+        latest=latest,
+        turned=turned,
+        changed_at=changed_at,
+    )
