@@ -1,3 +1,5 @@
+"""`cams predict`: runs models over a file of items."""
+
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -7,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from cams_core.cli.input_options import table_options
+from cams_core.cli.language_models import language_model_options, with_language_models
+from cams_core.errors import Message
 
 if TYPE_CHECKING:
     from cams_core.streams.models.calling import Tally
@@ -18,7 +22,8 @@ def _named(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dic
         name, _equals, address = (part.strip() for part in each.partition("="))
         if not name or ":" not in address:
             raise click.BadParameter(
-                f"{each!r} should look like NAME=module:attribute or NAME=hf:MODEL_ID."
+                f"{each!r} should look like NAME=module:attribute, NAME=hf:MODEL_ID or "
+                "NAME=openai:MODEL."
             )
         if name in named:
             raise click.BadParameter(f"{name!r} is given twice. Give each its own name.")
@@ -34,7 +39,7 @@ def _named(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dic
     multiple=True,
     callback=_named,
     metavar="NAME=WHERE",
-    help="WHERE is module:attribute, file.py:attribute or hf:MODEL_ID. Repeat for each.",
+    help="WHERE is module:attribute, file.py:attribute, hf:MODEL_ID or openai:MODEL. Repeatable.",
 )
 @click.option(
     "--policy",
@@ -50,10 +55,18 @@ def _named(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dic
     type=click.Path(path_type=Path),
     help="A .csv, .tsv, .xlsx, .jsonl, .parquet or (with the pictures and sound) .zip file.",
 )
-@click.option("--classes", metavar="A,B,C", help="What an hf: entailment model chooses among.")
+@click.option("--classes", metavar="A,B,C", help="The classes that the models choose among.")
 @click.option("--batch-size", type=click.IntRange(1), help="Items in a call that takes several.")
-@click.option("--workers", type=click.IntRange(1, 256), default=1, help="Calls to make at once.")
-@click.option("--fresh", is_flag=True, help="Forget the answers of an unfinished run.")
+@click.option(
+    "--workers", type=click.IntRange(1, 256), help="Calls to make at once: 1, or 4 for openai:."
+)
+@click.option("--fresh", is_flag=True, help="Ask again, though the answers were kept.")
+@click.option(
+    "--cache",
+    type=click.Path(path_type=Path, dir_okay=False),
+    help="The file that keeps the answers. By default it lies beside the output.",
+)
+@language_model_options
 @table_options
 @click.option("--db", hidden=True, expose_value=False)  # accepted, as by every command
 def command(
@@ -62,12 +75,12 @@ def command(
     policies: dict[str, str],
     out: Path,
     batch_size: int | None,
-    workers: int,
+    workers: int | None,
     **options: Any,
 ) -> None:
     """Run models over items, and write a stream of their predictions.
 
-    After an interruption or failed calls, the same command asks only for what is missing.
+    Every answer is kept, so a later run asks only about what is new or has failed.
     docs/models.md says what a model is given.
     """
     from cams_core.streams.models.calling import CallOptions
@@ -75,14 +88,15 @@ def command(
 
     if not models and not policies:
         raise click.UsageError("Name a model to run: --model NAME=module:attribute.")
+    addresses = with_language_models(models, options)
     try:
         with _progress_bars() as watch:
-            tallies = predict(
+            tallies, loaded = predict(
                 items,
                 out,
-                {"model": models, "policy": policies},
+                {"model": addresses, "policy": policies},
                 call_options=CallOptions(batch_size, workers, watch=watch),
-                warn=lambda message: click.echo(f"Warning: {message}", err=True),
+                warn=_warn,
                 **options,
             )
     except KeyboardInterrupt:
@@ -93,8 +107,39 @@ def command(
         click.echo(
             f"{tally.title}: {tally.done - tally.failed:,} done{resumed}, {tally.failed:,} failed"
         )
+    _report_usage(loaded, out)
     again = " Run this again to retry the failed calls alone." * any(t.failed for t in tallies)
+    if not again and any(tally.resumed for tally in tallies):
+        again = " Add --fresh to ask again instead of using the kept answers."
     click.echo(f"Wrote {tallies[0].items:,} items to {out}.{again}")
+
+
+def _warn(message: str) -> None:
+    click.echo(f"Warning: {Message(message).with_flags}", err=True)
+
+
+def _report_usage(models: dict[str, Any], out: Path) -> None:
+    """Prints each language model's tokens, and writes the costs of those that have prices."""
+    from cams_core.streams.models import LanguageModel
+    from cams_core.streams.models.predicting import write_costs
+
+    costs = {}
+    for name, model in models.items():
+        if not isinstance(model, LanguageModel):
+            continue
+        if not (usage := model.usage).items:
+            if model.prices:
+                _warn(f"The server reported no token usage, so the model {name!r} has no cost.")
+            continue
+        priced = f"Add --price {name}=IN/OUT for its cost."
+        if model.cost is not None:
+            costs[name], priced = model.cost, f"That costs {model.cost:.3g} for each item."
+        click.echo(
+            f"model {name!r}: {usage.input_tokens:,} input and {usage.output_tokens:,} output "
+            f"tokens for {usage.items:,} items. {priced}"
+        )
+    if costs:
+        click.echo(f"Wrote the costs to {write_costs(costs, out)}.")
 
 
 @contextmanager

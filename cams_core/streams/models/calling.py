@@ -1,140 +1,228 @@
-"""Calls one model or policy on every item. A call that fails costs only its own answer."""
+"""Calls one model or policy on many items. A call that fails costs only its own answer."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any
 
-from cams_core.streams.models.callers import Caller
-from cams_core.streams.models.checkpoint import Checkpoint, item_hashes
+from cams_core.streams.models.cache import KeptAnswers
+from cams_core.streams.models.caller import Caller
 from cams_core.streams.models.inputs import Inputs
+from cams_core.streams.models.refusals import Refusal, RefusedError, refusal_of
+
+_MOST_REFUSALS = 5  # in a row, after which the other items are not asked about
+_SAMPLE = 5  # items of a failed batch that must fail alone before the whole of it is given up
 
 
 @dataclass
 class Tally:
+    """How far the calls to one model or policy have come."""
+
     title: str  # such as "model 'gpt'"
-    items: int
+    items: int = 0
     done: int = 0
     resumed: int = 0  # of those done, by an earlier run
     failed: int = 0  # of those done
+    unasked: int = 0  # of those failed, because the service kept refusing
     first_failure: str = ""
 
 
 @dataclass(frozen=True)
 class CallOptions:
+    """How calls are made. None leaves the choice to the kind of model."""
+
     batch_size: int | None = None
-    workers: int = 1
-    checkpoint: Checkpoint | None = None
+    workers: int | None = None
+    kept: Mapping[str, KeptAnswers] = field(default_factory=dict)  # by title
     watch: Callable[[Tally], object] = field(default=lambda tally: None)
 
 
 class Calls:
-    def __init__(
-        self,
-        title: str,
-        caller: Caller,
-        inputs: Inputs,
-        read: Callable[[Any], Any],
-        call_options: CallOptions,
-    ) -> None:
-        """`read` turns an output into an answer that JSON can hold, or raises."""
-        self.tally = Tally(title, len(inputs))
-        self.answers: list[Any] = [None] * len(inputs)
-        self._caller, self._inputs, self._read, self._call_options = (
-            caller,
-            inputs,
-            read,
-            call_options,
-        )
-        self._hashes = item_hashes(inputs.frame) if call_options.checkpoint else []
-        self._lock = threading.Lock()
+    """All the calls to one model or policy, over one table of items or several."""
 
-    def run(self) -> None:
-        rows, call_options = self._unanswered(), self._call_options
-        size = self._caller.batch_size
-        if size > 1 and call_options.batch_size:
-            size = call_options.batch_size
-        batches = (rows[start : start + size] for start in range(0, len(rows), size))
-        call_options.watch(self.tally)
-        if call_options.workers == 1:
+    def __init__(
+        self, title: str, caller: Caller, read: Callable[[Any], Any], options: CallOptions
+    ) -> None:
+        """`read` turns an output into an answer that JSON can hold, or raises ValueError."""
+        self.tally = Tally(title)
+        self._caller, self._read, self._options = caller, read, options
+        self._kept = options.kept.get(title)
+        self._lock, self._interrupted = threading.Lock(), threading.Event()
+        self._refusals = 0  # in a row
+        self._resume_at = 0.0  # on the monotonic clock; all threads wait out a rate limit together
+
+    def run(self, inputs: Inputs) -> dict[int, Any]:
+        """The answer for each row whose call did not fail."""
+        self._inputs, self._answers = inputs, dict[int, Any]()
+        self._refusals = min(self._refusals, _MOST_REFUSALS - 1)  # the service may be back
+        self._interrupted.clear()
+        self.tally.items += len(inputs)
+        batches = self._batches(self._unanswered())
+        self._options.watch(self.tally)
+        if (self._options.workers or 1) == 1:
             for batch in batches:
-                self._call(batch)
+                self._answer(batch)
         else:
-            self._in_threads(batches)
+            self._in_threads(batches, self._options.workers or 1)
+        return self._answers
+
+    def warnings(self) -> list[str]:
+        """Says how many calls failed, if any did."""
+        tally = self.tally
+        if not tally.failed:
+            return []
+        given = self._caller.given
+        hint = f" It is given {given}." if given and tally.failed == tally.items else ""
+        if tally.unasked:
+            hint = f" It kept refusing to serve, so {tally.unasked:,} of them were not sent."
+        return [
+            f"The {tally.title} failed on {tally.failed:,} of {tally.items:,} items, which count "
+            f"as no answer. The first: {tally.first_failure.rstrip('.')}.{hint}"
+        ]
 
     def _unanswered(self) -> list[int]:
-        checkpoint, rows = self._call_options.checkpoint, range(len(self.answers))
-        if checkpoint is None:
-            return list(rows)
-        kept = checkpoint.answers(self.tally.title)
-        self.answers = [kept.get(item) for item in self._hashes]
-        left = [row for row in rows if self._hashes[row] not in kept]
-        self.tally.done = self.tally.resumed = len(rows) - len(left)
-        return left
+        """Takes the kept answers, and gives the rows that are left to ask about."""
+        self._twins: dict[int, list[int]] = {}  # a row → the later ones that look the same
+        if self._kept is None:
+            return list(range(len(self._inputs)))
+        self._hashes = self._inputs.hashes(self._caller.columns)
+        first_rows: dict[int, int] = {}
+        for row, item in enumerate(self._hashes):
+            if item in self._kept.answers:
+                self._answers[row] = self._kept.answers[item]
+            elif (first := first_rows.setdefault(item, row)) != row:
+                self._twins.setdefault(first, []).append(row)
+        self.tally.done += len(self._answers)
+        self.tally.resumed += len(self._answers)
+        return list(first_rows.values())
 
-    def _in_threads(self, batches: Iterator[list[int]]) -> None:
+    def _batches(self, rows: list[int]) -> Iterator[list[int]]:
+        size = self._caller.batch_size
+        if size > 1 and self._options.batch_size:
+            size = self._options.batch_size
+        start = 0
+        while start < len(rows):
+            end = start + (size if self._caller.is_settled() or start >= _SAMPLE else 1)
+            yield rows[start:end]
+            start = end
+
+    def _in_threads(self, batches: Iterator[list[int]], count: int) -> None:
         """After an interruption the calls under way are finished and kept, and no more begun."""
-        stopped = threading.Event()
 
         def work() -> None:
-            while not stopped.is_set():
+            while not self._interrupted.is_set():
                 with self._lock:
                     batch = next(batches, None)
                 if batch is None:
                     return
-                self._call(batch)
+                self._answer(batch)
 
-        with ThreadPoolExecutor(self._call_options.workers) as pool:
+        if first := next(batches, None):  # alone, since it settles how the others are sent
+            self._answer(first)
+        with ThreadPoolExecutor(count) as pool:
             try:
-                workers = [pool.submit(work) for _ in range(self._call_options.workers)]
+                workers = [pool.submit(work) for _ in range(count)]
                 for ended in wait(workers, return_when=FIRST_EXCEPTION).done:
                     ended.result()
             finally:
-                stopped.set()
+                self._interrupted.set()
 
-    def _call(self, rows: list[int]) -> None:
-        answers: dict[int, Any] = {}
-        failures: dict[int, Exception] = {}
-        try:
-            outputs = _as_list(self._caller.call(rows), len(rows))
-        except Exception as error:
-            if len(rows) > 1:  # halves find the item at fault in few calls
-                self._call(rows[: len(rows) // 2])
-                self._call(rows[len(rows) // 2 :])
+    def _answer(self, rows: list[int]) -> None:
+        """If a batch fails, a few of its items are sent alone, to see whether any can succeed."""
+        if (error := self._try(rows)) is None:
+            return
+        sample = rows[:: max(len(rows) // _SAMPLE, 1)][:_SAMPLE] if len(rows) > 1 else []
+        for row in sample:
+            rows = [each for each in rows if each != row]
+            if (alone := self._try([row])) is not None:
+                self._record({}, {row: alone})
+            if row in self._answers:
+                self._bisect(rows)
                 return
-            failures[rows[0]] = error
+        self._record({}, dict.fromkeys(rows, error))
+
+    def _bisect(self, rows: list[int]) -> None:
+        """Finds the items at fault in few calls."""
+        for half in filter(None, (rows[: len(rows) // 2], rows[len(rows) // 2 :])):
+            if (error := self._try(half)) is None:
+                continue
+            if len(half) > 1:
+                self._bisect(half)
+            else:
+                self._record({}, {half[0]: error})
+
+    def _try(self, rows: list[int]) -> Exception | None:
+        """Records the outcome of one call, unless it is an error that an item may have caused."""
+        if self._refusals >= _MOST_REFUSALS or self._interrupted.is_set():
+            self._record({}, dict.fromkeys(rows))
+            return None
+        answers: dict[int, Any] = {}
+        failures: dict[int, Exception | None] = {}
+        try:
+            outputs = self._call_patiently(rows)
+        except Exception as error:
+            if refusal_of(error) is None:
+                return error
+            with self._lock:
+                self._refusals += 1
+            failures = dict.fromkeys(rows, error)
         else:
+            self._refusals = 0
             for row, output in zip(rows, outputs, strict=True):
                 try:
                     answers[row] = self._read(output)
                 except ValueError as error:
                     failures[row] = error
         self._record(answers, failures)
+        return None
 
-    def _record(self, answers: dict[int, Any], failures: dict[int, Exception]) -> None:
-        tally, checkpoint = self.tally, self._call_options.checkpoint
+    def _call_patiently(self, rows: list[int]) -> list[Any]:
+        """Waits and tries again after a refusal, unless waiting has just been in vain."""
+        tries = 0
+        while True:
+            if (pause := self._resume_at - time.monotonic()) > 0 and self._interrupted.wait(pause):
+                raise RefusedError("interrupted", Refusal(()))
+            try:
+                return _as_list(self._caller.call(self._inputs, rows), len(rows))
+            except Exception as error:
+                refusal = refusal_of(error)
+                if refusal is None or self._refusals or tries >= len(refusal.waits):
+                    raise
+                self._resume_at = max(self._resume_at, time.monotonic() + refusal.waits[tries])
+                tries += 1
+
+    def _record(self, answers: dict[int, Any], failures: Mapping[int, Exception | None]) -> None:
+        """A failure with no error is an item that was not sent."""
+        tally = self.tally
         with self._lock:
-            if checkpoint:
-                checkpoint.keep(tally.title, ((self._hashes[r], a) for r, a in answers.items()))
-            for row, answer in answers.items():
-                self.answers[row] = answer
-            if failures and not tally.failed:
-                row, error = next(iter(failures.items()))
-                cause = " ".join(str(error).split())[:300]
-                tally.first_failure = (
-                    f"item {self._inputs.id(row)!r}, {type(error).__name__}: {cause}"
-                )
-            tally.done += len(answers) + len(failures)
-            tally.failed += len(failures)
-            self._call_options.watch(tally)
+            if self._kept:
+                self._kept.add({self._hashes[row]: answer for row, answer in answers.items()})
+            for row in (*answers, *failures):
+                alike = [row, *self._twins.get(row, ())]
+                tally.done += len(alike)
+                if row in answers:
+                    self._answers.update(dict.fromkeys(alike, answers[row]))
+                    continue
+                tally.failed += len(alike)
+                if (error := failures[row]) is None:
+                    tally.unasked += len(alike)
+                elif not tally.first_failure:
+                    kind = "" if isinstance(error, RefusedError) else f"{type(error).__name__}: "
+                    cause = " ".join(str(error).split())[:300]
+                    tally.first_failure = f"item {self._inputs.id(row)!r}, {kind}{cause}"
+            self._options.watch(tally)
 
 
 def _as_list(outputs: Any, count: int) -> list[Any]:
-    if isinstance(outputs, str | Mapping) or hasattr(outputs, "columns"):
-        if not hasattr(outputs, "to_dict"):
-            raise ValueError("it must return a list, with an output for each item that it is given")
+    if hasattr(outputs, "columns") and hasattr(outputs, "to_dict"):
         outputs = outputs.to_dict("records")
+    elif isinstance(outputs, str | Mapping | Real) or getattr(outputs, "ndim", 1) == 0:
+        if count > 1:
+            raise ValueError("it must return a list, with an output for each item that it is given")
+        outputs = [outputs]  # as `squeeze` leaves a batch of one
     outputs = list(outputs)
     if len(outputs) != count:
         raise ValueError(f"it returned {len(outputs)} outputs for {count} item(s)")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 from cams_core.errors import InputError
@@ -18,6 +19,7 @@ _KINDS = {
     "ImageClassificationPipeline": "image",
     "AudioClassificationPipeline": "audio",
 }
+_OPTIONAL = ("timm", "torchvision", "torchaudio", "sentencepiece")
 _LONGEST_INPUT = 512  # tokens, where neither the tokenizer nor the model states a limit
 
 
@@ -40,6 +42,11 @@ def load_pipeline(model_id: str, classes: Sequence[str] = ()) -> Any:
         raise
     except (OSError, ValueError, ImportError) as error:
         cause = " ".join(str(error).split())[:300]
+        if missing := _missing_packages(error):
+            raise InputError(
+                f"hf:{model_id} needs {' and '.join(missing)}, which the hf extra leaves out. "
+                f"Install: pip install {' '.join(missing)}."
+            ) from error
         raise InputError(
             f"hf:{model_id} cannot be loaded. Check the name and the connection. {cause}"
         ) from error
@@ -51,17 +58,34 @@ def kind_taken(model: object) -> str | None:
 
 
 def run(pipeline: Any, contents: list[Any]) -> Any:
+    """The pipeline's outputs for a batch of texts, pictures or sound clips."""
     options: dict[str, Any] = {}
     if kind_taken(pipeline) == "text":
         # Texts of several lengths can share a batch only if the tokenizer can pad them.
         options["batch_size"] = len(contents) if pipeline.tokenizer.pad_token else 1
         if pipeline.task != _ZERO_SHOT:  # which cuts long texts by itself
-            positions = getattr(pipeline.model.config, "max_position_embeddings", _LONGEST_INPUT)
-            longest = min(pipeline.tokenizer.model_max_length, positions)
-            options |= {"truncation": True, "max_length": longest}
+            options |= {"truncation": True, "max_length": _longest_input(pipeline)}
     elif kind_taken(pipeline) == "image":
         options["batch_size"] = len(contents)
     return pipeline(contents, **options)
+
+
+def _missing_packages(error: Exception) -> list[str]:
+    """Those that only some models need, and that the error names."""
+    named = [name for name in _OPTIONAL if name in str(error).lower()]
+    return [name for name in named if not find_spec(name)] if isinstance(error, ImportError) else []
+
+
+def _longest_input(pipeline: Any) -> int:
+    """The most tokens that both the tokenizer and the model allow."""
+    positions = getattr(pipeline.model.config, "max_position_embeddings", None) or -1
+    embeddings = getattr(pipeline.model.base_model, "embeddings", None)
+    padding = getattr(getattr(embeddings, "position_embeddings", None), "padding_idx", None)
+    if padding is not None:  # RoBERTa and its kin number the positions from after this one
+        positions -= padding + 1
+    # For no limit, XLNet says -1 and a tokenizer says 10^30.
+    limits = [each for each in (positions, pipeline.tokenizer.model_max_length) if 0 < each < 10**9]
+    return min(limits, default=_LONGEST_INPUT)
 
 
 def _task(model_id: str, config: Any, classes: Sequence[str]) -> str:

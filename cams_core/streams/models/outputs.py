@@ -2,48 +2,47 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from enum import Enum
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
-import pandas as pd
-
+from cams_core.streams.extraction.structured import plain, scores_of, top_class
 from cams_core.streams.names import listed, name_key
 from cams_core.streams.table import as_text
 
-Prediction = tuple[str | None, float | None]  # the class, and the confidence in it
 Advice = str | dict[str, float] | None  # a model, or a weight for some models
 
 
-def prediction_of(output: Any) -> Prediction:
-    """Raises ValueError for an output that names no class, which counts as a failed call."""
-    output = _plain(output)
-    match output:
-        case {"label": label}:
-            return _class(label), _confidence(output.get("score", output.get("confidence")))
-        case {"labels": [label, *_], "scores": [score, *_]}:  # a zero-shot pipeline
-            return _class(label), _confidence(score)
-        case Mapping() if output:
-            chances = {name: _confidence(chance) or 0.0 for name, chance in output.items()}
-            best = max(chances, key=chances.__getitem__)
-            return _class(best), chances[best]
-        case [Mapping(), *_]:  # a pipeline's top classes
-            return max(map(prediction_of, output), key=lambda each: each[1] or 0.0)
-        case [label, confidence] if isinstance(output, tuple):
-            return _class(label), _confidence(confidence)
-        case [label]:  # an estimator's answer for one row
-            return _class(label), None
-    return _class(output), None
+class Output(NamedTuple):
+    """What a model said of one item, before it is matched with the classes. JSON can hold it."""
+
+    text: str | None
+    confidence: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+def output_of(returned: Any, has_classes: bool) -> Output:
+    """Raises ValueError for a value that can name no class, which counts as a failed call."""
+    if isinstance(returned, Output):
+        return returned
+    if (scores := scores_of(returned)) is not None:
+        confidences = {name: _confidence(score) for name, score in scores.items()}
+        text, confidence = top_class(confidences)
+        return Output(text.strip() or None, confidence)
+    if has_classes and isinstance(record := plain(returned), Mapping):
+        return Output(as_text(dict(record)))  # `extract_class` finds the field with the answer
+    raise ValueError(f"it returned a {type(returned).__name__}, which is not a class")
 
 
 def advice_of(output: Any, models: Sequence[str]) -> Advice:
-    output = _plain(output)
+    """A policy's advice. Raises ValueError for a value that is none."""
+    output = plain(output)
     if isinstance(output, list | tuple):
         if len(output) != len(models):
             raise ValueError(f"it gave {len(output)} weights for the models {listed(models)}")
         output = dict(zip(models, output, strict=True))
     if not isinstance(output, Mapping):
-        name = _class(output)
+        name = output_of(output, has_classes=False).text
         return None if name is None else _model(name, models)
     if not all(
         isinstance(weight, Real) and 0 <= float(weight) < math.inf for weight in output.values()
@@ -52,24 +51,8 @@ def advice_of(output: Any, models: Sequence[str]) -> Advice:
     return {_model(str(name), models): float(weight) for name, weight in output.items()}
 
 
-def _plain(output: Any) -> Any:
-    """Arrays, tensors and their scalars as Python's own types."""
-    if isinstance(output, pd.Series) and output.index.inferred_type == "string":
-        return output.to_dict()
-    return output.tolist() if hasattr(output, "tolist") else output
-
-
-def _class(output: Any) -> str | None:
-    output = _plain(output.value if isinstance(output, Enum) else output)
-    if output is None or output is pd.NA:
-        return None
-    if not isinstance(output, str | Real):
-        raise ValueError(f"it returned a {type(output).__name__}, which is not a class")
-    return (as_text(output) or "").strip() or None
-
-
 def _confidence(output: Any) -> float | None:
-    output = _plain(output)
+    output = plain(output)
     if output is None or output != output:
         return None
     # Single precision can leave a probability a little above 1.

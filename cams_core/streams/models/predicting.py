@@ -1,20 +1,26 @@
 """`cams predict`: from a file of items to a file that reads as a stream."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from cams_core.errors import InputError
+from cams_core.errors import InputError, Message, Remedy
+from cams_core.streams.columns import pred_column
 from cams_core.streams.encode.classes import listed_classes
 from cams_core.streams.load import embedded
+from cams_core.streams.models.applying import apply_models
+from cams_core.streams.models.cache import KeptAnswers
 from cams_core.streams.models.calling import CallOptions, Tally
-from cams_core.streams.models.checkpoint import Checkpoint
-from cams_core.streams.models.loading import load_model
-from cams_core.streams.models.running import apply_models, title_of
+from cams_core.streams.models.chat import identity_of
+from cams_core.streams.models.language_model import LanguageModel
+from cams_core.streams.models.loading import load_model, version_of
+from cams_core.streams.models.runner import classes_of, title_of
+from cams_core.streams.names import quoted
 from cams_core.streams.preview import ENOUGH
 from cams_core.streams.read import ItemTable, read_items
 from cams_core.streams.write import excel, tables
@@ -22,21 +28,24 @@ from cams_core.streams.write.bundle import write_bundle
 from cams_core.streams.write.delimited import needs_guard
 from cams_core.streams.write.files import checked_target, replacing
 
+Address = str | LanguageModel  # where to load a model from, or a language model itself
+
 
 def predict(
     sources: Sequence[Path],
     out: Path,
-    addresses: Mapping[str, Mapping[str, str]],
+    addresses: Mapping[str, Mapping[str, Address]],
     *,
     reading: Mapping[str, Any],
     classes: str | None,
     fresh: bool,
+    cache: Path | None,
     call_options: CallOptions,
     warn: Callable[[str], object],
-) -> list[Tally]:
-    """`addresses` maps "model" and "policy" each to names and where to load them from.
+) -> tuple[list[Tally], dict[str, Any]]:
+    """Writes `out`, and gives a tally for each model and policy, and the models by name.
 
-    The checkpoint is removed only once the file is written and no call is left to try again.
+    `addresses` maps "model" and "policy" each to names and where to load them from.
     """
     format = tables.format_of(out, (*tables.FORMATS, "zip"))
     checked_target(out, sources)
@@ -46,45 +55,82 @@ def predict(
     for message in (*items.warnings, *_parted_from_media(items, sources, out, format)):
         warn(message)
     choices = listed_classes(classes) if classes else ()
-    loaded = {
-        role: {name: load_model(address, choices) for name, address in named.items()}
-        for role, named in addresses.items()
-    }
-    versions = {
-        title_of(role, name): f"{address} {choices}" if address.startswith("hf:") else address
-        for role, named in addresses.items()
-        for name, address in named.items()
-    }
+    loaded: dict[str, dict[str, Any]] = {role: {} for role in addresses}
+    kept, versions = {}, {}
+    for role, named in addresses.items():
+        for name, address in named.items():
+            model = load_model(address, choices) if isinstance(address, str) else address
+            loaded[role][name], title = model, title_of(role, name)
+            identity, versions[title] = _identity(title, address, model, choices)
+            kept[title] = KeptAnswers(cache or _beside(out, ".cams-progress"), identity)
+            # An unfinished run goes on after an edit, which is often what mends the failed calls.
+            is_outdated = kept[title].finished_version not in (None, versions[title])
+            if is_outdated and not fresh:
+                warn(f"The {title} has changed since its last run, so every item is asked again.")
+            if fresh or is_outdated:
+                kept[title].forget()
     tallies: dict[str, Tally] = {}
 
     def watch(tally: Tally) -> None:
         tallies[tally.title] = tally
         call_options.watch(tally)
 
-    path = checkpoint_path(out)
-    if fresh:
-        path.unlink(missing_ok=True)
-    with Checkpoint(path, versions) as checkpoint:
-        watched = replace(call_options, checkpoint=checkpoint, watch=watch)
-        frame = apply_models(items.frame, loaded["model"], loaded["policy"], items.media, watched)
+    frame = apply_models(
+        items.frame,
+        loaded["model"],
+        loaded["policy"],
+        items.media,
+        replace(call_options, kept=kept, watch=watch),
+        classes=choices,
+        source=list(sources),
+        unlisted="drop",
+    )
     if all(tally.failed == tally.items for tally in tallies.values()):
         raise InputError(" ".join([*frame.attrs["warnings"], f"{out} was not written."]))
-    for message in frame.attrs.pop("warnings"):
+    for message in (*frame.attrs.pop("warnings"), *_doubts(frame, loaded["model"], choices)):
         warn(message)
-    for name in loaded["model"]:
-        answers = frame[f"pred_{name.strip()}"].value_counts()
-        if len(answers) == 1 and answers.sum() >= ENOUGH:
-            warn(f"The model {name!r} always says {answers.index[0]!r}. Check what it is given.")
     frame.attrs.clear()  # Parquet would store them
     _write(frame, items, out, format)
-    if not any(tally.failed for tally in tallies.values()):
-        path.unlink(missing_ok=True)
-    return list(tallies.values())
+    for title, tally in tallies.items():
+        if not tally.failed:
+            kept[title].finish(versions[title])
+    return list(tallies.values()), loaded["model"]
 
 
-def checkpoint_path(out: Path) -> Path:
-    """The same for every format, so that a run which Excel cannot hold is not lost."""
-    return out.with_name(f"{Path(out.name.removesuffix('.gz')).stem}.cams-progress")
+def write_costs(costs: Mapping[str, float], out: Path) -> Path:
+    """Writes each model's cost per item beside `out`, as a table that a session takes."""
+    path = _beside(out, ".costs.csv")
+    digits = [np.format_float_positional(c, 6, fractional=False, trim="-") for c in costs.values()]
+    with replacing(path) as file:
+        tables.write_parts(pd.DataFrame({"model": list(costs), "cost": digits}), file, "csv")
+    return path
+
+
+def _beside(out: Path, suffix: str) -> Path:
+    """The same for every format, so that answers which Excel cannot hold are not lost."""
+    return out.with_name(Path(out.name.removesuffix(".gz")).stem + suffix)
+
+
+def _identity(title: str, address: Address, model: Any, classes: Sequence[str]) -> tuple[str, str]:
+    """What its answers are kept under, and the version of its code."""
+    if not isinstance(address, str) or isinstance(model, LanguageModel):
+        return identity_of(model, classes_of(model, classes)), ""
+    chooses = getattr(model, "task", None) == "zero-shot-classification"
+    return f"{title} {address} {classes if chooses else ''}", version_of(address)
+
+
+def _doubts(frame: pd.DataFrame, models: Mapping[str, Any], classes: Sequence[str]) -> Iterator[str]:
+    for name in models:
+        counts = frame[pred_column(name.strip())].value_counts()
+        if len(counts) == 1 and counts.sum() >= ENOUGH:
+            yield f"The model {name!r} always says {counts.index[0]!r}. Check what it is given."
+        sentences = [text for text in counts.index if len(text.split()) > 3]
+        if not classes and len(sentences) > 1 and 2 * len(counts) > counts.sum():
+            yield Message(
+                f"The model {name!r} answers in free text, such as {quoted(sentences[0])}. List "
+                "the classes to have them read from it. No call is made again for that.",
+                Remedy("classes", "a,b,c"),
+            )
 
 
 def _write(frame: pd.DataFrame, items: ItemTable, out: Path, format: str) -> None:

@@ -1,0 +1,154 @@
+"""Runs one model of any kind, and reads its outputs as classes."""
+
+import inspect
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from cams_core.errors import InputError, Message, Remedy
+from cams_core.streams.encode.classes import listed_classes
+from cams_core.streams.extraction import extract_class, is_free_text, no_class_warning
+from cams_core.streams.models import hub
+from cams_core.streams.models.cache import KeptAnswers
+from cams_core.streams.models.caller import Caller, on_contents
+from cams_core.streams.models.calling import CallOptions, Calls
+from cams_core.streams.models.chat import EMPTY, NO_ROOM, chat_caller, identity_of
+from cams_core.streams.models.estimators import estimator_caller, estimator_of
+from cams_core.streams.models.functions import function_caller, names_its_input
+from cams_core.streams.models.inputs import Inputs, Media
+from cams_core.streams.models.language_model import LanguageModel
+from cams_core.streams.models.outputs import Output, output_of
+
+# What becomes of an output that is not one of the classes:
+# "keep": it stays as it is, for a reader that has the user's class map;
+# "read": free text is read by `extract_class`, and one word such as LABEL_1 stays;
+# "drop": the same, but a word that is no class counts as no answer too.
+Unlisted = Literal["keep", "read", "drop"]
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """One model's answers, with an entry for each item."""
+
+    classes: list[str | None]  # None for no answer
+    confidences: np.ndarray  # NaN where there is none
+    failed: np.ndarray  # the call raised, or the service refused
+
+
+class ModelRunner:
+    """A function, estimator, pipeline or `LanguageModel`, ready to be run on batch after batch.
+
+    The form of its argument is settled once. A call that fails never raises: see `warnings`.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        model: Any,
+        classes: Sequence[str] = (),
+        options: CallOptions | None = None,
+        unlisted: Unlisted = "read",
+    ) -> None:
+        self._name, self._title, self._model = name, title_of("model", name), model
+        self._classes, self._options = tuple(classes), options or CallOptions()
+        self._unlisted = unlisted
+        self._calls: Calls | None = None
+        self._answered = 0
+        self._no_class: Counter[str] = Counter()
+        if isinstance(model, LanguageModel):
+            self._classes, self._unlisted = classes_of(model, classes), "drop"
+            kept = self._options.kept.get(self._title) or KeptAnswers(
+                Path(model.cache) if model.cache else None, identity_of(model, self._classes)
+            )
+            workers = self._options.workers or model.workers
+            self._options = replace(self._options, workers=workers, kept={self._title: kept})
+
+    def check(self, frame: pd.DataFrame) -> None:
+        """Raises InputError, before anything is paid for, if it cannot be run on such items."""
+        self._calls_for(Inputs(frame.iloc[:0], {}))
+
+    def predict(self, frame: pd.DataFrame, media: Media | None = None) -> Predictions:
+        """Calls the model on each row of a table of items, which has the standard column names."""
+        inputs = Inputs(frame, media or {})
+        answers = self._calls_for(inputs).run(inputs)
+        classes: list[str | None] = [None] * len(frame)
+        confidences, failed = np.full(len(frame), np.nan), np.ones(len(frame), bool)
+        outputs = {row: Output(*answer) for row, answer in answers.items()}
+        names = {text: self._class_in(text) for text in {each.text for each in outputs.values()}}
+        for row, output in sorted(outputs.items()):
+            classes[row], failed[row] = names[output.text], False
+            if classes[row] is None and output.text:
+                self._no_class[output.text[:200]] += 1
+            elif output.confidence is not None:
+                confidences[row] = output.confidence
+            if output.input_tokens is not None:
+                self._model.usage.items += 1
+                self._model.usage.input_tokens += output.input_tokens
+                self._model.usage.output_tokens += output.output_tokens or 0
+        self._answered += len(outputs)
+        return Predictions(classes, confidences, failed)
+
+    def warnings(self) -> list[str]:
+        """How many of all the calls so far failed or gave no class, with examples."""
+        warnings = self._calls.warnings() if self._calls else []
+        if self._no_class:
+            warning = no_class_warning(self._name, self._no_class, self._answered)
+            longer = Message(f"{warning} Allow longer replies.", Remedy("max-tokens"))
+            warnings.append(longer if NO_ROOM in self._no_class else warning)
+        return warnings
+
+    def _calls_for(self, inputs: Inputs) -> Calls:
+        if self._calls is None:
+            if isinstance(self._model, LanguageModel):
+                caller = chat_caller(self._model, self._classes, inputs, self._title)
+            else:
+                caller = caller_of(self._model, inputs, self._title, scored=True)
+            read = partial(output_of, has_classes=bool(self._classes))
+            self._calls = Calls(self._title, caller, read, self._options)
+        return self._calls
+
+    def _class_in(self, text: str | None) -> str | None:
+        if text is None or not self._classes or self._unlisted == "keep":
+            return text
+        name = None if text in (EMPTY, NO_ROOM) else extract_class(text, self._classes)
+        # A trained classifier's names are its own, and are mapped to the classes later.
+        has_own_names = hub.kind_taken(self._model) or hasattr(estimator_of(self._model), "fit")
+        if name is None and (has_own_names or (self._unlisted == "read" and not is_free_text(text))):
+            return text
+        return name
+
+
+def title_of(role: str, name: str) -> str:
+    """How messages name a model or a policy."""
+    return f"{role} {name!r}"
+
+
+def classes_of(model: LanguageModel, classes: Sequence[str]) -> tuple[str, ...]:
+    """The classes that a language model chooses among: its own, or else those given."""
+    return tuple(classes) if model.classes is None else listed_classes(model.classes)
+
+
+def caller_of(model: Any, inputs: Inputs, title: str, scored: bool) -> Caller:
+    """How to call a pipeline, an estimator or a function. `scored` asks for confidences too."""
+    model = estimator_of(model)
+    if kind := hub.kind_taken(model):
+        inputs.require(kind, title)
+        return on_contents(partial(hub.run, model), kind, 16)
+    if inspect.isclass(model) or inspect.iscoroutinefunction(model):
+        what = "a class. Give an instance" if inspect.isclass(model) else "async. Give a plain def"
+        raise InputError(f"The {title} is {what}.")
+    if hasattr(model, "predict"):
+        if not hasattr(model, "fit") and names_its_input(model.predict):
+            return function_caller(model.predict, inputs, title)
+        return estimator_caller(model, inputs, title, scored)
+    if callable(model):
+        return function_caller(model, inputs, title)
+    raise InputError(
+        f"The {title} is a {type(model).__name__}. Give a function or a fitted estimator."
+    )
