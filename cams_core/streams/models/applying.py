@@ -89,7 +89,9 @@ def _models_in(frame: pd.DataFrame) -> list[str]:
 
 def _policies_in(frame: pd.DataFrame) -> list[str]:
     parts = map(columns.split_prefix, frame.columns)
-    return [rest.partition(columns.SEPARATOR)[0] for start, rest in parts if start == columns.POLICY]
+    return [
+        rest.partition(columns.SEPARATOR)[0] for start, rest in parts if start == columns.POLICY
+    ]
 
 
 def _model_columns(name: str, predictions: Predictions) -> dict[str, Any]:

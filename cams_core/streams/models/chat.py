@@ -70,7 +70,10 @@ class _Chat:
         # The client's own retries are off: they would repeat a request that timed out, which may
         # have been paid for.
         self._client = openai.OpenAI(
-            api_key=self._key or "none", base_url=model.base_url, timeout=model.timeout, max_retries=0
+            api_key=self._key or "none",
+            base_url=model.base_url,
+            timeout=model.timeout,
+            max_retries=0,
         )
         self._left_out: set[str] | None = None  # known once a request has been answered
 
@@ -172,7 +175,10 @@ def _one_of(classes: Sequence[str]) -> dict[str, Any]:
         "required": ["label"],
         "additionalProperties": False,
     }
-    return {"type": "json_schema", "json_schema": {"name": "class", "strict": True, "schema": schema}}
+    return {
+        "type": "json_schema",
+        "json_schema": {"name": "class", "strict": True, "schema": schema},
+    }
 
 
 def _probability(name: str, tokens: Sequence[Any]) -> float | None:

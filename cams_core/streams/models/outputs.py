@@ -25,6 +25,8 @@ def output_of(returned: Any, has_classes: bool) -> Output:
     """Raises ValueError for a value that can name no class, which counts as a failed call."""
     if isinstance(returned, Output):
         return returned
+    if isinstance(vector := plain(returned), list) and len(vector) > 1 and type(vector[0]) is float:
+        raise ValueError("it returned probabilities without their classes; return a dict of them")
     if (scores := scores_of(returned)) is not None:
         confidences = {name: _confidence(score) for name, score in scores.items()}
         text, confidence = top_class(confidences)

@@ -62,7 +62,7 @@ def predict(
             model = load_model(address, choices) if isinstance(address, str) else address
             loaded[role][name], title = model, title_of(role, name)
             identity, versions[title] = _identity(title, address, model, choices)
-            kept[title] = KeptAnswers(cache or _beside(out, ".cams-progress"), identity)
+            kept[title] = KeptAnswers(cache or _beside(out, ".cams-answers"), identity)
             # An unfinished run goes on after an edit, which is often what mends the failed calls.
             is_outdated = kept[title].finished_version not in (None, versions[title])
             if is_outdated and not fresh:
@@ -119,7 +119,9 @@ def _identity(title: str, address: Address, model: Any, classes: Sequence[str]) 
     return f"{title} {address} {classes if chooses else ''}", version_of(address)
 
 
-def _doubts(frame: pd.DataFrame, models: Mapping[str, Any], classes: Sequence[str]) -> Iterator[str]:
+def _doubts(
+    frame: pd.DataFrame, models: Mapping[str, Any], classes: Sequence[str]
+) -> Iterator[str]:
     for name in models:
         counts = frame[pred_column(name.strip())].value_counts()
         if len(counts) == 1 and counts.sum() >= ENOUGH:

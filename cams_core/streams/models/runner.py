@@ -119,7 +119,9 @@ class ModelRunner:
         name = None if text in (EMPTY, NO_ROOM) else extract_class(text, self._classes)
         # A trained classifier's names are its own, and are mapped to the classes later.
         has_own_names = hub.kind_taken(self._model) or hasattr(estimator_of(self._model), "fit")
-        if name is None and (has_own_names or (self._unlisted == "read" and not is_free_text(text))):
+        if name is None and (
+            has_own_names or (self._unlisted == "read" and not is_free_text(text))
+        ):
             return text
         return name
 

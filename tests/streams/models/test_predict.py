@@ -69,7 +69,6 @@ def test_the_output_reads_as_a_stream(cams, out):
     assert set(frame) == {"id", "text", "pred_paid", "conf_paid", "pred_b", "policy_p"}
     assert frame.loc[1, ["text", "pred_paid", "policy_p"]].tolist() == ["=1+1", "=y", "paid"]
     assert frame["pred_b"].tolist() == ["-x"] * 35 + ["=y"] * 5
-    assert not Path("out.cams-progress").exists()
     if out == "out.csv":
         assert pd.read_csv(out)["text"][1] == "'=1+1"
 
@@ -78,7 +77,7 @@ def test_a_crash_loses_no_answer(cams):
     Path("trouble").write_text("crash")
     assert subprocess.run([*CAMS, *RUN, "--out", "out.csv"], capture_output=True).returncode == 9
     assert not Path("out.csv").exists()
-    with Path("out.cams-progress").open("a") as checkpoint:
+    with Path("out.cams-answers").open("a") as checkpoint:
         checkpoint.write('["half a li')
     Path("trouble").write_text("")
     assert "40 done (25 from an earlier run)" in cams(*RUN, "--out", "out.csv").stdout
