@@ -1,0 +1,75 @@
+"""How targets, plans and picks are written in the log. docs/guarantee.md lists the keys."""
+
+import base64
+import json
+import zlib
+
+import numpy as np
+
+from cams_core.selection.guarantee.design import Design
+from cams_core.selection.guarantee.goal import Goal
+from cams_core.selection.guarantee.review import Pick, Plan
+from cams_core.session.store.journal import Event, QueryRecord
+
+
+def target_event(goal: Goal | None, queries: int, retry_skipped: bool) -> Event:
+    """Sets the target or removes it, after the session's first so many queries."""
+    if goal is None:
+        return Event("target", amount=queries)
+    detail = {
+        "accuracy": goal.accuracy,
+        "confidence": goal.confidence,
+        "budget": goal.budget,
+        "retry_skipped": retry_skipped,
+    }
+    return Event("target", amount=queries, detail=json.dumps(detail))
+
+
+def read_target(event: Event) -> tuple[Goal | None, bool]:
+    """The goal, and whether the items skipped so far may be asked about again."""
+    if not event.detail:
+        return None, False
+    detail = json.loads(event.detail)
+    return Goal(detail["accuracy"], detail["confidence"], detail["budget"]), detail["retry_skipped"]
+
+
+def plan_event(plan: Plan, queries: int) -> Event:
+    """`queries` is how many the session had made, which places the plan among them."""
+    detail = {
+        "suggested": _packed(plan.suggested, "<i2"),
+        "levels": _packed(plan.levels, "u1"),
+        "in_pool": _packed(plan.in_pool, "?"),
+        "labels": plan.labels,
+    }
+    return Event("plan", amount=queries, detail=json.dumps(detail))
+
+
+def read_plan(event: Event) -> Plan:
+    """The plan as it was made. It is never worked out again, since the proof rests on it."""
+    detail = json.loads(event.detail or "")
+    return Plan(
+        _unpacked(detail["suggested"], "<i2"),
+        _unpacked(detail["levels"], "u1"),
+        _unpacked(detail["in_pool"], "?"),
+        detail["labels"],
+    )
+
+
+def pick_detail(pick: Pick) -> str:
+    """The `detail` of the pick's query."""
+    design = [pick.design.gain_index, pick.design.price_index]
+    return json.dumps({"design": design, "ticket": pick.ticket, "total": pick.total})
+
+
+def read_pick(query: QueryRecord) -> Pick:
+    """The pick behind one of the target's queries."""
+    detail = json.loads(query.detail)
+    return Pick(query.position, Design(*detail["design"]), detail["ticket"], detail["total"])
+
+
+def _packed(values: np.ndarray, dtype: str) -> str:
+    return base64.b64encode(zlib.compress(values.astype(dtype).tobytes(), 1)).decode()
+
+
+def _unpacked(text: str, dtype: str) -> np.ndarray:
+    return np.frombuffer(zlib.decompress(base64.b64decode(text)), dtype)
