@@ -66,7 +66,10 @@ def cheapest(counts: Codes, shortfall: Shortfall, gained: float) -> tuple[Design
         middle = (low + high) // 2
         at = rows[:, None], _cells(middle)
         enough = (evidence[at] + gained * drawn[at]) @ mistakes >= needed
-        low, high = np.where(enough, low, np.minimum(middle + 1, high)), np.where(enough, middle, high)
+        low, high = (
+            np.where(enough, low, np.minimum(middle + 1, high)),
+            np.where(enough, middle, high),
+        )
     work = drawn[rows[:, None], _cells(high)] @ counts
     # Reviewing all but the allowed number of items needs no audit at all.
     review_all = max(float(counts.sum()) - gaining + 1, 0)

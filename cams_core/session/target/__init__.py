@@ -1,4 +1,4 @@
-"""A session's target: its queries, what it has proved, and the best labels that the proof covers."""
+"""A session's target: its queries, what it has proved, and the best labels that this covers."""
 
 from cams_core.session.target.target import Target
 

@@ -22,7 +22,7 @@ class Progress:
         self.goal: Goal | None = None
         self.review = Review(seed)
         self.skipped: set[int] = set()  # the positions that are not to be asked about again
-        self.outdated = False  # labels came in that no query asked for, so the pool is too large
+        self.outdated = False  # the plan's pool is no longer the items that may be asked about
         self._events = 0
         self._queries = 0
 

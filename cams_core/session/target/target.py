@@ -84,8 +84,10 @@ class Target:
             asked = self._waiting(annotator)[:count]
             while len(asked) < count and (shortfall := self._shortfall()):
                 progress = self._progress()
-                if progress.outdated or shortfall.gaining <= 0:
-                    break  # items or labels came in meanwhile, so the plan is due again
+                # Too many items may lie outside the pool, such as those of withdrawn queries.
+                progress.outdated |= shortfall.gaining <= 0
+                if progress.outdated:
+                    break
                 asked.append(self._open(progress.review.pick(shortfall, self._labels_allowed())))
             self._learn_ahead()
             held = [queries.lease(state, record, annotator, lease_seconds) for record in asked]
@@ -256,7 +258,8 @@ class Target:
         free = [
             query
             for query in waiting
-            if query.id not in own and (query.id not in leases or leases[query.id].expires_at <= now)
+            if query.id not in own
+            and (query.id not in leases or leases[query.id].expires_at <= now)
         ]
         return [query for query in waiting if query.id in own] + free
 
