@@ -14,6 +14,10 @@ class Prior:
     mean: Floats
     spread: Floats
 
+    def widened(self, factor: float) -> "Prior":
+        """With every spread multiplied by `factor`."""
+        return Prior(self.mean, self.spread * factor)
+
 
 def fit(
     features: Floats,

@@ -90,14 +90,19 @@ def _learn(taught: Candidates, truth: Codes, importance: Floats) -> tuple[Floats
     features, hit = taught.features, taught.classes == truth[:, None]
     chosen = np.where(hit.any(axis=1), hit.argmax(axis=1), features.shape[1] - 1)
     equal = np.ones(len(truth))
-    weights = logit.fit(features, chosen, equal, taught.prior)
+    # The priors are tight, for the sake of the first hundred labels. Left so, they would keep
+    # thousands of labels on risky items from showing how safe the other items are.
+    slack = max(len(truth) / 100, 1) ** 0.5
+    prior = taught.prior.widened(min(slack, 2))
+    weights = logit.fit(features, chosen, equal, prior)
     held_out = np.zeros(features.shape[:2])
     for fold in range(_FOLDS):
         out = np.arange(len(truth)) % _FOLDS == fold
         others = features[~out], chosen[~out], equal[~out]
-        held_out[out] = features[out] @ logit.fit(*others, taught.prior, weights, steps=2)
+        held_out[out] = features[out] @ logit.fit(*others, prior, weights, steps=2)
     winner, signs = _winners(taught, held_out, np.True_)
-    return weights, logit.fit(signs, (winner != chosen).astype(int), importance, _UNCHANGED)
+    wrong = (winner != chosen).astype(int)
+    return weights, logit.fit(signs, wrong, importance, _UNCHANGED.widened(min(slack**2, 3)))
 
 
 def _winners(block: Candidates, scores: Floats, named: np.ndarray) -> tuple[Codes, Floats]:

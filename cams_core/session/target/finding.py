@@ -1,0 +1,20 @@
+"""The guarantee as one of a session's results."""
+
+from typing import TYPE_CHECKING, Any
+
+from cams_core.selection.results.finding import Finding
+
+if TYPE_CHECKING:
+    from cams_core.session.session import Session
+
+
+def guarantee_finding(session: "Session") -> tuple[Finding, dict[str, Any]] | None:
+    """The finding and its figures. None if the session has no target."""
+    if (guarantee := session.guarantee()) is None:
+        return None
+    scope = (
+        "The claim is about the best labels: a person's answer where there is one, and else the "
+        "suggested class. It rests on a random audit, and holds even if the models are wrong."
+    )
+    finding = Finding("How good are the labels?", guarantee.statement, [guarantee.progress, scope])
+    return finding, guarantee.to_dict()
