@@ -29,6 +29,7 @@ from cams_core.selection.router import Router
 from cams_core.selection.simulation import Result
 from cams_core.strategies.arrays import NONE, Codes, Flags, weight_by_code
 from cams_core.strategies.batch import Batch
+from cams_core.streams.columns import pred_column
 from cams_core.streams.stream import Stream
 
 PAGE = Path(__file__).parents[1] / "docs" / "results.md"
@@ -51,6 +52,22 @@ def skipping_hard(stream: Stream, truth: Codes, right: Flags, seed: int) -> Stre
     """A simulation skips the rows with no label: here half of those that most models get wrong."""
     hard = (right.mean(axis=1) < 0.5) & (np.random.default_rng(seed).random(len(truth)) < 0.5)
     return replace(stream, truth=np.where(hard, NONE, truth))
+
+
+def skipping_some(stream: Stream, truth: Codes, seed: int) -> Stream:
+    skipped = np.random.default_rng(seed).random(len(truth)) < 0.2
+    return replace(stream, truth=np.where(skipped, NONE, truth))
+
+
+def judge_slips(stream: Stream, truth: Codes, seed: int, shuffle: bool) -> Row:
+    """A tenth of the answers name another class at random. Does the second look find them?"""
+    random, classes = np.random.default_rng(seed), len(stream.classes)
+    slipped = random.random(len(truth)) < 0.1
+    said = np.where(slipped, (truth + random.integers(1, classes, len(truth))) % classes, truth)
+    result = simulate(replace(stream, truth=said), PLUS, BUDGET, seed, shuffle=shuffle)
+    slipped, listed = slipped[result.order], Verdict(result.evidence()).slips["round"] - 1
+    found = slipped[listed].sum()
+    return {"slips": slipped[result.queried].sum(), "listed": len(listed), "found": found}
 
 
 def uniform_regret(right: Flags) -> float:
@@ -150,16 +167,23 @@ def judge_stream(name: str, stream: Stream, shuffles: int, repeats: int) -> Iter
     for seed in range(shuffles):
         play = partial(simulate, budget=BUDGET, seed=seed, shuffle=not in_order(name))
         result = play(stream, PLUS)
-        yield judged(PLAIN, result, result.evidence(), in_full=seed < repeats)
+        slips = judge_slips(stream, truth, seed, not in_order(name)) if seed < repeats else {}
+        yield judged(PLAIN, result, result.evidence(), in_full=seed < repeats) | slips
         yield judged(f"stopped at {STOP_AT}", result, stopped(result.evidence(), STOP_AT))
         others = {
             "hard items skipped": (skipping_hard(stream, truth, right, seed), PLUS),
+            "a fifth skipped at random": (skipping_some(stream, truth, seed), PLUS),
             "`cams`": (stream, "cams"),
             "`exp4`, right/wrong": (stream, "exp4"),
         }
         for case, run in others.items() if seed < repeats else ():
             result = play(*run)
             yield judged(case, result, result.evidence())
+        if seed < repeats:
+            model = stream.models[np.random.default_rng(seed).integers(len(stream.models))]
+            alone = stream.to_frame()[[pred_column(model), "label"]]
+            result = play(read_stream(alone, classes=stream.classes), PLUS)
+            yield judged("one model", result, result.evidence()) | {"regret": 0.0, "uniform": 0.0}
 
 
 def tables(runs: pd.DataFrame) -> str:
@@ -198,6 +222,9 @@ def tables(runs: pd.DataFrame) -> str:
         f"- At {BUDGET // 2} labels, the stated chance that as many more change the leader "
         f"averages {full['p_change'].mean():.0%}. "
         f"They did in {full['changed'].mean():.0%} of the runs.",
+        f"- With a tenth of the answers wrong at random, the second look lists "
+        f"{full['found'].sum() / full['slips'].sum():.0%} of the slips, and "
+        f"{full['found'].sum() / full['listed'].sum():.0%} of the answers that it lists are slips.",
     ]
     return "\n\n".join([*parts, "\n".join(lines)])
 
@@ -212,9 +239,9 @@ def _table(rows: pd.DataFrame, by: str, columns: dict[str, tuple[str, str]]) -> 
 
 @click.command(help=__doc__)
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--shuffles", default=10, type=click.IntRange(1), help="Runs of cams-plus.")
+@click.option("--shuffles", default=6, type=click.IntRange(1), help="Runs of cams-plus.")
 @click.option(
-    "--repeats", default=3, type=click.IntRange(1), help="Of the other cases and verdicts."
+    "--repeats", default=2, type=click.IntRange(1), help="Of the other cases and verdicts."
 )
 @click.option("--write", is_flag=True, help="Put the tables into docs/results.md.")
 def main(folder: Path, shuffles: int, repeats: int, write: bool) -> None:

@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from cams_core.selection.estimates.verdict import Verdict
 from cams_core.selection.results import findings, words
 from cams_core.selection.router import Router
 from cams_core.server.ui.actions import action_button
@@ -10,14 +9,9 @@ from cams_core.server.ui.context import choose_session, open_page
 from cams_core.server.ui.downloads import downloads
 from cams_core.server.ui.sections import show_blocks, show_finding
 from cams_core.server.ui.text import literal
-from cams_core.session.session import Session
 from cams_core.workflows.results import report
 from cams_core.workflows.results.more_labels import allow_labels
-
-
-@st.cache_resource(max_entries=4, show_spinner="Weighing the labels…")
-def verdict_of(_session: Session, version: object) -> Verdict:
-    return Verdict(_session.evidence())
+from cams_core.workflows.results.verdicts import current_verdict
 
 
 def offer_labels() -> None:
@@ -94,7 +88,8 @@ with top:
     session = choose_session()
 if next_page := st.session_state.pop("results_next_page", None):
     open_page(next_page, session.name)
-name, verdict = session.name, verdict_of(session, session.version())
+with top, st.spinner("Weighing the labels…"):
+    name, verdict = session.name, current_verdict(session)
 top.caption(findings.basis(verdict))
 
 choice = findings.has_choice(verdict)

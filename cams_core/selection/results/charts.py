@@ -1,12 +1,14 @@
 """The charts of the results."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import pandas as pd
 import plotly.graph_objects as go
 
 from cams_core.selection.estimates.verdict import Verdict
 from cams_core.selection.results import words
+from cams_core.selection.results.finding import Chart
 from cams_core.selection.results.style import ACCENT, MUTED, colours, plain
 
 MOST_MODELS = 15
@@ -14,10 +16,21 @@ _LONGEST_TICK = 32
 _MARGIN = {"l": 10, "r": 10, "t": 30, "b": 10}
 
 
-def leaderboard(verdict: Verdict) -> go.Figure:
+def leaderboard(verdict: Verdict) -> Chart:
     """The leading models' scores, and their chances of being the best."""
     board = _scored(verdict).head(MOST_MODELS)
     board = board.assign(colour=board["model"].map(colours(verdict.models)))
+    return Chart("leaderboard", partial(_draw_leaderboard, board, _title(verdict)))
+
+
+def cost(verdict: Verdict, costs: Mapping[str, float], pick: str | None) -> Chart:
+    """Each model's score against its cost, with a star on the pick."""
+    board = _scored(verdict)
+    priced = board.assign(cost=board["model"].map(dict(costs))).dropna(subset="cost")
+    return Chart("cost", partial(_draw_cost, priced, pick, _title(verdict)))
+
+
+def _draw_leaderboard(board: pd.DataFrame, title: str) -> go.Figure:
     names, rows = [plain(model) for model in board["model"]], list(range(len(board)))
     score = go.Scatter(
         x=board["score"],
@@ -41,7 +54,7 @@ def leaderboard(verdict: Verdict) -> go.Figure:
     ticks = [_tick(model) for model in board["model"]]
     share = {"tickformat": ".0%", "automargin": True, "showgrid": True, "side": "top"}
     return go.Figure([score, chance]).update_layout(
-        xaxis={**share, "domain": [0, 0.68], "title": f"{_title(verdict)}, with its 95% interval"},
+        xaxis={**share, "domain": [0, 0.68], "title": f"{title}, with its 95% interval"},
         xaxis2={**share, "domain": [0.74, 1], "range": [0, 1.04], "title": "Chance of being best"},
         yaxis={"tickvals": rows, "ticktext": ticks, "range": [len(rows) - 0.5, -0.5]},
         yaxis_automargin=True,
@@ -53,10 +66,7 @@ def leaderboard(verdict: Verdict) -> go.Figure:
     )
 
 
-def cost(verdict: Verdict, costs: Mapping[str, float], pick: str | None) -> go.Figure:
-    """Each model's score against its cost, with a star on the pick."""
-    board = _scored(verdict)
-    priced = board.assign(cost=board["model"].map(dict(costs))).dropna(subset="cost")
+def _draw_cost(priced: pd.DataFrame, pick: str | None, title: str) -> go.Figure:
     figure = go.Figure()
     for worse, name, colour in (False, "Not clearly worse", ACCENT), (True, "Clearly worse", MUTED):
         models = priced[priced["clearly_worse"] == worse]
@@ -81,7 +91,7 @@ def cost(verdict: Verdict, costs: Mapping[str, float], pick: str | None) -> go.F
     wide = 0 < 50 * priced["cost"].min() < priced["cost"].max()
     return figure.update_layout(
         xaxis={"title": "Cost", "type": "log" if wide else "linear", "automargin": True},
-        yaxis={"title": _title(verdict), "tickformat": ".0%", "automargin": True},
+        yaxis={"title": title, "tickformat": ".0%", "automargin": True},
         legend={"orientation": "h", "y": 1.12},
         height=380,
         margin={**_MARGIN, "r": 90},

@@ -70,7 +70,7 @@ def _leaderboard(verdict: Verdict) -> list[str | pd.DataFrame | Chart]:
     )
     if verdict.uneven:
         note += " Each figure is for the items that the model ran on, so the order may differ."
-    return [Chart("leaderboard", lambda: charts.leaderboard(verdict)), note, pd.DataFrame(table)]
+    return [charts.leaderboard(verdict), note, pd.DataFrame(table)]
 
 
 def has_choice(verdict: Verdict) -> bool:
@@ -266,5 +266,4 @@ def by_cost(verdict: Verdict, costs: Mapping[str, float]) -> Finding:
         )
     if unpriced := [model for model in board["model"][board["in_use"]] if model not in costs]:
         reasons.append(f"Left out for lack of a cost: {words.names(unpriced)}.")
-    chart = Chart("cost", lambda: charts.cost(verdict, costs, pick))
-    return Finding(question, headline, reasons, [chart])
+    return Finding(question, headline, reasons, [charts.cost(verdict, costs, pick)])
