@@ -137,7 +137,7 @@ class Strategy(ABC):
         """Take in a change. It has its place in the order of the answers."""
 
     def snapshot(self) -> bytes | None:
-        """What it has learned, as plain arrays; None if learning it all again is as quick."""
+        """What it has learned, as plain arrays; None if it keeps no snapshots."""
         return None
 
     def restore(self, data: bytes) -> bool:

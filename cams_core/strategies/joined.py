@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from cams_core.strategies import snapshots
 from cams_core.strategies.arrays import Codes, Floats
 from cams_core.strategies.base import Decisions, Feedback, RunState, Setup, Strategy
 from cams_core.strategies.batch import Batch
@@ -70,3 +71,9 @@ class Joined(Strategy):
     def learn(self, feedback: Feedback) -> None:
         self.selector.learn(feedback)
         self.rule.learn(feedback)
+
+    def snapshot(self) -> bytes:
+        return snapshots.pack_attributes(self)
+
+    def restore(self, data: bytes) -> bool:
+        return snapshots.restore_attributes(self, data)

@@ -31,11 +31,14 @@ from cams_core.strategies.plus import CamsPlus
 from cams_core.strategies.qbc import VoteEntropyRule
 from cams_core.strategies.random_sampling import LeaderSelector, UniformRule
 from cams_core.strategies.regressor_elimination import RegressorSelector
+from cams_core.strategies.single_model import SingleModel
 
 
 @dataclass(frozen=True)
 class Entry:
-    build: Callable[[Setup], Strategy]
+    """A strategy, and what it can do. Code outside this package asks here, and tests no name."""
+
+    make: Callable[[Setup], Strategy]
     summary: str
     right_wrong: bool = False  # learns only whether its prediction was right
     simulate_only: bool = False  # is given Setup.hindsight
@@ -49,7 +52,19 @@ class Entry:
 
     @property
     def asks_at_random(self) -> bool:
-        return UniformRule in getattr(self.build, "args", ())
+        """Whether every round has the same chance of a query."""
+        return UniformRule in getattr(self.make, "args", ())
+
+    @property
+    def asks(self) -> bool:
+        """Whether it ever asks for a label of its own accord."""
+        return NeverRule not in getattr(self.make, "args", ())
+
+    def build(self, setup: Setup) -> Strategy:
+        """The strategy before any label. With one model, all strategies predict alike."""
+        if setup.models == 1:
+            return SingleModel(setup, asks=self.asks, evenly=self.asks_at_random)
+        return self.make(setup)
 
 
 def _join(
@@ -140,6 +155,7 @@ STRATEGIES = {
 
 
 def find(name: str) -> Entry:
+    """The entry of that name. An InputError lists the names."""
     if name not in STRATEGIES:
         raise InputError(f"There is no strategy {name!r}. Choose from: {', '.join(STRATEGIES)}.")
     return STRATEGIES[name]

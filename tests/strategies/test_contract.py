@@ -9,8 +9,8 @@ import pytest
 from cams_core.errors import InputError
 from cams_core.selection import engine
 from cams_core.selection.simulation import simulate
-from cams_core.strategies import registry
-from cams_core.strategies.base import Feedback, RunState
+from cams_core.strategies import example, registry
+from cams_core.strategies.base import Change, Feedback, RunState
 from cams_core.strategies.registry import STRATEGIES
 from tests.strategies.built import build, independent, untidy
 
@@ -152,3 +152,35 @@ def test_the_smallest_streams(name, stream, loss):
 def test_an_unknown_name_lists_the_known_ones():
     with pytest.raises(InputError, match=r"no strategy 'exp5'.*exp4"):
         registry.find("exp5")
+
+
+@every_online
+@pytest.mark.parametrize("stream", [STREAM, independent([0.3], 80, classes=3)], ids=["four", "one"])
+def test_a_restored_snapshot_goes_on_as_the_original(name, stream):
+    result, items = simulate(stream, "random", 60), stream.layout.to_batch(stream.table)
+    original, restored = (STRATEGIES[name].build(result.setup) for _ in range(2))
+    original.notice(Change(0, 0))
+    for answer in result.feedback[:-10]:
+        original.learn(answer)
+    saved = original.snapshot()
+    for damaged in (b"", b"not an archive", saved[:-40], saved[:200] + bytes(50) + saved[250:]):
+        assert not restored.restore(damaged)
+    assert restored.restore(saved)
+    for answer in result.feedback[-10:]:
+        original.learn(answer)
+        restored.learn(answer)
+    one, other = (each.decide(items, RUN_STATE) for each in (original, restored))
+    for part in ("model", "probability", "expert_weights", "risk"):
+        np.testing.assert_allclose(getattr(one, part), getattr(other, part), atol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["cams-plus", "cams", "aal"])
+def test_a_snapshot_of_other_models_is_refused(name):
+    setup = run("majority").setup
+    narrower = simulate(independent([0.1, 0.2], 80, classes=3), "majority").setup
+    assert not STRATEGIES[name].build(setup).restore(STRATEGIES[name].build(narrower).snapshot())
+
+
+def test_a_model_is_not_blamed_for_an_item_that_it_was_not_run_on():
+    item = replace(example.items([[0, 1, -1, -1]]), not_run=np.array([[0, 0, 0, 1]], bool))
+    np.testing.assert_allclose(example.answer(item, label=0).losses, [0, 1, 1, 2 / 3])

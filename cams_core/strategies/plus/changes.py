@@ -26,7 +26,7 @@ def after_change(belief: Belief, change: Change, horizon: int, sample: Sample) -
             summary = _reread(belief.summary, change.items, change.since / horizon)
             belief = replace(belief, summary=summary)
     mistakes = belief.mistakes.copy()
-    if change.model != NONE:
+    if change.model != NONE and change.since == change.position:  # it was added or retired
         models = mistakes[-len(belief.summary.extractor.model_shares) :]
         models[change.model] = models.max() + _RETIRED_MISTAKES if change.retired else models.min()
     scales = belief.posterior.scales()

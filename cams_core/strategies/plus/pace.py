@@ -53,14 +53,24 @@ class Pace:
         # Only contested items teach, so what they cannot take up goes to the audit.
         spare = np.maximum(spendable / rounds_left - 0.7 * self._contested_share, 0)
         audit = np.maximum(steady * TUNING.audit, spare)
-        # As the rounds run out, none can be passed over.
-        pressing = np.minimum(left / np.maximum(rounds_left - _SPARE_ROUNDS, 1), 1) ** 4
         learn = (spendable - even) * urgency
         if changed_at != NONE and not run_state.sweep:
             span = min(TUNING.hurry_rounds, max(horizon - changed_at, 1) / 10)
             elapsed = np.maximum(run_state.rounds(count) - 1 - changed_at, 0) / span
             learn += TUNING.hurry * spendable / span * np.exp(-elapsed) * (elapsed < 6)
-        return Rates(learn, steady * TUNING.watch, audit + pressing)
+        return Rates(learn, steady * TUNING.watch, audit + _pressing(left, rounds_left))
+
+
+def even_rate(run_state: RunState, count: int) -> Floats:
+    """Per round, the query probability that spreads the labels left evenly over the rounds left."""
+    left = max(run_state.budget - run_state.spent, 0)
+    rounds_left = np.maximum(run_state.horizon - run_state.rounds(count) + 1, 1)
+    return max(left - _HELD_BACK, 0) / rounds_left + _pressing(left, rounds_left)
+
+
+def _pressing(left: int, rounds_left: Floats) -> Floats:
+    """It rises to 1 when there are about as many labels left as rounds."""
+    return np.minimum(left / np.maximum(rounds_left - _SPARE_ROUNDS, 1), 1) ** 4
 
 
 def _density(shape: Floats) -> Floats:

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from cams_core.strategies import snapshots
 from cams_core.strategies.arrays import NONE, Codes, Floats
 from cams_core.strategies.base import Change, Decisions, Feedback, RunState, Setup, Strategy
 from cams_core.strategies.batch import Batch
-from cams_core.strategies.plus import snapshot
 from cams_core.strategies.plus.changes import after_change
 from cams_core.strategies.plus.class_weights import ClassWeights
 from cams_core.strategies.plus.comparisons import ContestedItems
@@ -18,6 +18,7 @@ from cams_core.strategies.plus.grouped_votes import GroupedVotes, contested
 from cams_core.strategies.plus.learning import Belief
 from cams_core.strategies.plus.pace import Pace, Rates
 from cams_core.strategies.plus.sample_summary import SampleSummary
+from cams_core.strategies.plus.saved_state import from_arrays, to_arrays
 from cams_core.strategies.plus.scorer import Scorer
 from cams_core.strategies.plus.tuning import TUNING
 
@@ -114,13 +115,13 @@ class CamsPlus(Strategy):
         self._update(after_change(self._belief, change, self._horizon, self._sample))
 
     def snapshot(self) -> bytes:
-        return snapshot.write(self._belief, self._weights, self._snapshot_key())
+        return snapshots.pack(to_arrays(self._belief, self._weights), self._snapshot_key())
 
     def restore(self, data: bytes) -> bool:
-        state = snapshot.read(data, self._blank, self._snapshot_key())
-        if state is not None:
-            self._adopt(*state)
-        return state is not None
+        arrays = snapshots.unpack(data, self._snapshot_key())
+        if arrays is not None:
+            self._adopt(*from_arrays(arrays, self._blank))
+        return arrays is not None
 
     def _snapshot_key(self) -> str:
         """Differs wherever the same answers would be learned differently."""

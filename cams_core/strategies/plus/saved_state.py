@@ -1,10 +1,5 @@
-"""What cams-plus has learned, as an .npz archive of plain arrays. Reading one runs no code.
+"""What cams-plus has learned, as plain arrays."""
 
-A snapshot only saves time: one that cannot be used is ignored, and the answers are learned again.
-"""
-
-import io
-import zipfile
 from dataclasses import fields, replace
 from typing import Any
 
@@ -16,17 +11,14 @@ from cams_core.strategies.plus.learning import Belief, Outcomes
 from cams_core.strategies.plus.posterior import Posterior
 from cams_core.strategies.plus.prior import Prior
 
-_VERSION = 1  # raise it whenever the same answers come to be learned differently
 
-
-def write(belief: Belief, weights: ClassWeights, key: str) -> bytes:
-    """`key` names what the belief started from."""
+def to_arrays(belief: Belief, weights: ClassWeights) -> dict[str, Any]:
+    """All that differs from the belief at the start."""
     posterior, prior, summary = belief.posterior, belief.posterior.prior, belief.summary
     outcomes = [belief.fitted]
     if belief.recent:
         outcomes.append(belief.recent[0].join(*belief.recent[1:]))
     arrays: dict[str, Any] = {
-        "key": f"{_VERSION} {key}".encode(),
         "agreement": summary.consensus.agreement,
         "period_starts": summary.extractor.period_starts,
         "expert_scale": summary.extractor.expert_scale,
@@ -46,23 +38,12 @@ def write(belief: Belief, weights: ClassWeights, key: str) -> bytes:
     for index, part in enumerate(outcomes):
         columns = {**vars(part.comparisons), "doubts": part.doubts, "sites": part.sites}
         arrays |= {f"{index}.{name}": each for name, each in columns.items()}
-    file = io.BytesIO()
-    np.savez(file, **arrays)
-    return file.getvalue()
+    return arrays
 
 
-def read(data: bytes, blank: Belief, key: str) -> tuple[Belief, ClassWeights] | None:
-    """None if it is damaged or has another key. `blank` is the belief at the start."""
-    try:
-        with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
-            if arrays["key"].item() != f"{_VERSION} {key}".encode():
-                return None
-            return _belief(arrays, blank), ClassWeights(arrays["offset"], arrays["importance"])
-    except (zipfile.BadZipFile, ValueError, KeyError, EOFError, OSError, NotImplementedError):
-        return None
+def from_arrays(arrays: dict[str, np.ndarray], blank: Belief) -> tuple[Belief, ClassWeights]:
+    """The reverse of `to_arrays`. `blank` is the belief at the start."""
 
-
-def _belief(arrays: Any, blank: Belief) -> Belief:
     def comparisons(prefix: object) -> Comparisons:
         return Comparisons(*(arrays[f"{prefix}.{each.name}"] for each in fields(Comparisons)))
 
@@ -80,7 +61,7 @@ def _belief(arrays: Any, blank: Belief) -> Belief:
         Outcomes(comparisons(part), arrays[f"{part}.doubts"], arrays[f"{part}.sites"])
         for part in range(parts)
     )
-    return Belief(
+    belief = Belief(
         summary=summary,
         posterior=Posterior(prior, comparisons("anchors"), *fit),
         calibration=replace(
@@ -94,3 +75,4 @@ def _belief(arrays: Any, blank: Belief) -> Belief:
         turned=turned,
         changed_at=changed_at,
     )
+    return belief, ClassWeights(arrays["offset"], arrays["importance"])
