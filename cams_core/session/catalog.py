@@ -9,6 +9,7 @@ from typing import Any
 from cams_core.errors import InputError, UnknownSessionError
 from cams_core.selection import engine
 from cams_core.selection.settings import DEFAULT_BUDGET, DEFAULT_STRATEGY, Settings
+from cams_core.session import display
 from cams_core.session.items import write_chunks
 from cams_core.session.session import Session
 from cams_core.session.store import items, sessions
@@ -21,13 +22,27 @@ _OPEN_SESSIONS = 64
 
 
 class Store:
+    """The sessions in one SQLite file, which is made if it does not exist."""
+
     def __init__(self, path: str | Path | None = None) -> None:
         """Without a path: `CAMS_DB`, else a file in the user's data folder."""
+        if str(path) == ":memory:":
+            raise InputError(
+                "A store is a file, so that no label is lost; it cannot be ':memory:'. Name a file "
+                "in a temporary folder, or use `simulate`, which needs no store."
+            )
         self.database = Database(path)
         self._session = lru_cache(_OPEN_SESSIONS)(partial(Session, self.database))
 
+    def __repr__(self) -> str:
+        return display.store_text(self)
+
+    def _repr_html_(self) -> str:
+        return display.store_html(self)
+
     @property
     def path(self) -> Path:
+        """The store's file."""
         return self.database.path
 
     def create(
@@ -40,15 +55,25 @@ class Store:
         *,
         known_labels: Mapping[str, object] | None = None,
         progress: Callable[[float], object] | None = None,
+        target: float | None = None,
+        confidence: float = 0.95,
+        per_day: int | None = None,
+        expire_hours: float | None = None,
         **options: Any,
     ) -> Session:
         """Copy the stream and its media into a new session, whole or not at all.
 
-        The budget is 100 unless given, or 0 beside a rate. `options`: see Settings.
+        The budget is 100 unless given, or 0 beside a rate or an allowance `per_day`. With a
+        `target`, a budget that is given caps all labels. For `options`, see docs/python.md.
         """
         require_stream(stream)
+        cap = budget
+        if target is not None:
+            from cams_core.selection.guarantee.goal import Goal
+
+            Goal(target, confidence, cap)  # refuses a bad one before anything is stored
         if budget is None:
-            budget = 0 if options.get("rate") else DEFAULT_BUDGET
+            budget = 0 if options.get("rate") or per_day else DEFAULT_BUDGET
         name, settings = _checked_name(name), Settings.of(strategy, budget, seed, **options)
         if registry.find(strategy).simulate_only:
             raise InputError(f"{strategy!r} needs every label, so it only runs in a simulation.")
@@ -60,7 +85,7 @@ class Store:
             order = engine.play_order(settings, len(stream))
             table, truth = table.take(order), None if truth is None else truth[order]
         with database.write():
-            session_id = sessions.insert(database, name, settings, stream.layout, len(stream))
+            session_id = sessions.insert(database, name, settings, stream)
             for written in write_chunks(database, session_id, 0, table, truth):
                 if progress:
                     progress(written / max(len(stream), 1))
@@ -68,18 +93,28 @@ class Store:
                 items.insert_ids(database, session_id, 0, table["id"].to_pylist())
             files = ((path, read()) for path, read in stream.media.items())
             items.insert_media(database, session_id, files)
-            if known_labels:
-                Session(database, session_id).add_known_labels(known_labels)
-        return Session(database, session_id)  # not cached: a caller's transaction may yet fail
+            session = Session(database, session_id)  # not cached, since the transaction may fail
+            if known_labels is not None and len(known_labels):
+                session.add_known_labels(known_labels)
+            if per_day is not None:
+                session.set_allowance(per_day)
+            if expire_hours is not None:
+                session.set_expiry(expire_hours)
+        session = Session(database, session_id)
+        if target is not None:
+            session.set_target(target, confidence, cap)
+        return session
 
     def open(self, name: str) -> Session:
+        """The session of that name. It raises InputError, with the names there are, if none is."""
         return self._session(self._id(name))
 
     def names(self) -> list[str]:
-        """Oldest first."""
+        """The sessions' names, oldest first."""
         return list(sessions.ids(self.database))
 
     def rename(self, name: str, new_name: str) -> None:
+        """Give a session another name. Objects that hold it go on working."""
         new_name = _checked_name(new_name)
         with self.database.write():
             session_id = self._id(name)

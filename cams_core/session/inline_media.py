@@ -3,24 +3,28 @@
 import base64
 import hashlib
 import re
+from collections.abc import Sequence
 
 import pyarrow as pa
 
 from cams_core.errors import InputError
 from cams_core.session.state import State
 from cams_core.session.store import items as stored
-from cams_core.streams.encode.media import SUFFIXES
+from cams_core.streams.media import SUFFIXES
 
 _START = re.compile(r"data:\w+/(?:x-)?(?P<format>\w+)(?:;[^,;]+)*;base64,")
 _SUFFIX_OF = {"mpeg": "mp3", "mp4": "m4a", "wave": "wav"}
 
 
-def store_inline_media(state: State, table: pa.Table) -> pa.Table:
-    """Each such cell becomes the path of a stored file, named by its content."""
+def store_inline_media(state: State, table: pa.Table, erased: Sequence[bool]) -> pa.Table:
+    """Each such cell becomes the path of a stored file, named by its content.
+
+    An item that was erased and is sent again does not bring its file back.
+    """
     for kind in (kind for kind in SUFFIXES if kind in table.column_names):
         cells = table[kind].to_pylist()
         for row, cell in enumerate(cells):
-            if cell and cell.startswith("data:"):
+            if cell and cell.startswith("data:") and not erased[row]:
                 cells[row], content = _decoded(cell, kind, row)
                 if stored.read_media(state.database, state.id, cells[row]) is None:
                     stored.insert_media(state.database, state.id, [(cells[row], content)])

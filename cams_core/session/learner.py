@@ -1,23 +1,26 @@
-"""Keeps a strategy in step with the answers that stand in the log."""
+"""Keeps a strategy in step with the lessons that stand in the log."""
 
 from collections.abc import Sequence
 from copy import copy, deepcopy
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from cams_core.selection import engine
 from cams_core.selection.settings import DEFAULT_HORIZON
+from cams_core.session.coding import Coding
 from cams_core.session.items import StoredItems
-from cams_core.session.log import Answer
+from cams_core.session.lessons import Answer, Lessons
 from cams_core.session.store.sessions import Definition
 from cams_core.strategies import registry
 from cams_core.strategies.arrays import NONE
-from cams_core.strategies.base import Feedback, Sample, Setup, Strategy
+from cams_core.strategies.base import Change, Feedback, Sample, Setup, Strategy
 
-_SNAPSHOT_EVERY = 16  # answers; an undo replays at most this many
-_SNAPSHOTS = 3
+_COPY_EVERY = 16  # lessons; an undo replays at most this many
+_COPIES = 3
 _FIRST_LIVE_SAMPLE = 64
+_CHANGED_ITEMS = 512
 
 
 def sampled_items(definition: Definition, position: int) -> int:
@@ -37,47 +40,74 @@ def stated_horizon(definition: Definition) -> int:
 
 
 class Learner:
-    def __init__(self, definition: Definition, items: StoredItems, sampled: int) -> None:
-        self.sampled = sampled
-        self._items = items
+    def __init__(
+        self, definition: Definition, coding: Coding, items: StoredItems, sampled: int
+    ) -> None:
+        self.sampled, self.items = sampled, items
         self._entry = registry.find(definition.settings.strategy)
 
         @cache
         def sample() -> Sample:
             positions = engine.sample_positions(sampled)
-            return Sample(definition.layout.to_batch(items.take(positions)), positions)
+            return Sample(coding.layout.to_batch(items.take(positions)), positions)
 
+        layout = replace(coding.layout, classes=coding.layout.classes[: coding.classes_at(0)])
         horizon = stated_horizon(definition)
-        self.setup: Setup = engine.make_setup(
-            definition.layout, definition.settings, horizon, sample
-        )
-        self._strategy: Strategy | None = None
-        self._lessons: list[tuple[int, ...]] = []
-        self._snapshots: list[tuple[int, Strategy]] = []
+        self.setup: Setup = engine.make_setup(layout, definition.settings, horizon, sample)
+        self._current: tuple[int, Strategy] | None = None  # with the digest of its lessons
+        self._copies: dict[int, Strategy] = {}  # by digest; they are never changed
 
-    def after(self, answers: Sequence[Answer]) -> Strategy:
-        """The strategy as it is once it has learned these answers, in this order."""
-        lessons = [answer.lesson for answer in answers]
-        strategy, self._strategy = self._strategy, None  # a failure below must leave no half state
-        learned = len(self._lessons)
-        if strategy is None or lessons[:learned] != self._lessons:
-            learned, strategy = self._rewind(lessons)
-        for count, feedback in enumerate(self.feedback(answers[learned:]), learned + 1):
-            strategy.learn(feedback)
-            if count % _SNAPSHOT_EVERY == 0 and len(answers) - count < _SNAPSHOT_EVERY * _SNAPSHOTS:
-                self._snapshots = [*self._snapshots, (count, deepcopy(strategy))][-_SNAPSHOTS:]
-        self._strategy, self._lessons = strategy, list(lessons)
+    @property
+    def has_strategy(self) -> bool:
+        return bool(self._current or self._copies)
+
+    @property
+    def stepwise(self) -> bool:
+        """Whether every change of the weights is stored: a later version may differ."""
+        return self._entry.tuned
+
+    def after(self, lessons: Lessons) -> Strategy:
+        """The strategy as it is once it has learned these lessons."""
+        base, missing = self._nearest(lessons)
+        current, self._current = self._current, None  # a failure below must leave no half state
+        if current and current[0] == base.digest:
+            strategy = current[1]
+        elif base.digest in self._copies:
+            strategy = deepcopy(self._copies[base.digest])
+        else:
+            assert not base.count, "State.ready_learner loads the lessons before a checkpoint."
+            strategy = self._entry.build(self.setup)
+        feedback = iter(self.feedback([x.last for x in missing if isinstance(x.last, Answer)]))
+        for link in missing:
+            if isinstance(link.last, Change):
+                strategy.notice(self._with_items(link.last))
+            else:
+                strategy.learn(next(feedback))
+            if link.count % _COPY_EVERY == 0 and lessons.count - link.count < _COPY_EVERY * _COPIES:
+                self._keep(link.digest, deepcopy(strategy))
+        self._current = lessons.digest, strategy
         return strategy
+
+    def behind(self, lessons: Lessons) -> int | None:
+        """How many lessons `after` would have to learn. None if some are not loaded."""
+        base, missing = self._nearest(lessons)
+        return len(missing) if not base.count or self._holds(base.digest) else None
+
+    def restore(self, digest: int, snapshot: bytes) -> None:
+        """Take a stored strategy as a point to go on from."""
+        strategy = self._entry.build(self.setup)
+        if strategy.restore(snapshot):
+            self._keep(digest, strategy)
 
     def fork(self) -> "Learner":
         twin = copy(self)
-        twin._strategy = deepcopy(self._strategy)
+        twin._current = deepcopy(self._current)
         return twin
 
     def feedback(self, answers: Sequence[Answer]) -> list[Feedback]:
         if not answers:
             return []
-        items = self._items.batch_at(np.array([answer.position for answer in answers]))
+        items = self.items.batch_at(np.array([answer.position for answer in answers]))
         feedback = []
         for index, answer in enumerate(answers):
             item, label, query = items[np.array([index])], answer.label, answer.query
@@ -90,13 +120,23 @@ class Learner:
             feedback.append(Feedback(answer.position, item, label, *asked))
         return feedback
 
-    def _rewind(self, lessons: Sequence[tuple[int, ...]]) -> tuple[int, Strategy]:
-        self._snapshots = [
-            (count, strategy)
-            for count, strategy in self._snapshots
-            if count <= len(self._lessons) and lessons[:count] == self._lessons[:count]
-        ]
-        if self._snapshots:
-            count, strategy = self._snapshots[-1]
-            return count, deepcopy(strategy)
-        return 0, self._entry.build(self.setup)
+    def _holds(self, digest: int) -> bool:
+        return digest in self._copies or bool(self._current and self._current[0] == digest)
+
+    def _nearest(self, lessons: Lessons) -> tuple[Lessons, list[Lessons]]:
+        """The last link whose strategy is at hand, or else the first one; and those after it."""
+        missing = []
+        while lessons.earlier and not self._holds(lessons.digest):
+            missing.append(lessons)
+            lessons = lessons.earlier
+        return lessons, missing[::-1]
+
+    def _keep(self, digest: int, strategy: Strategy) -> None:
+        # A new dict, since forks share the old one.
+        self._copies = dict([*self._copies.items(), (digest, strategy)][-_COPIES:])
+
+    def _with_items(self, change: Change) -> Change:
+        start = max(change.since, change.position - _CHANGED_ITEMS)
+        if start >= change.position:
+            return change
+        return replace(change, items=self.items.batch(start, change.position))

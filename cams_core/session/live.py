@@ -1,20 +1,33 @@
 """Items that arrive after a session has started."""
 
+import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TypedDict
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
-from cams_core.errors import ConflictError, InputError
-from cams_core.session import labels, planning, playing, queries
+from cams_core.errors import ConflictError, InputError, Remedy
+from cams_core.session import budgeting, labels, planning, playing, views
 from cams_core.session.inline_media import store_inline_media
-from cams_core.session.items import write_chunks
 from cams_core.session.state import State
 from cams_core.session.store import items as stored
-from cams_core.strategies.arrays import NONE, Codes
-from cams_core.streams.encode.rows import Rows, code_rows
-from cams_core.streams.names import quoted
+from cams_core.session.store import journal
+from cams_core.strategies.arrays import NONE, NOT_RUN, Codes
+from cams_core.streams.columns import (
+    SOURCE,
+    TYPED,
+    is_prediction,
+    model_of,
+    pred_column,
+    prob_column,
+)
+from cams_core.streams.names import listed, name_key, quoted, standard_name
+from cams_core.streams.rows import Rows, code_rows
+
+Warn = Callable[[str], object]
 
 
 class Decision(TypedDict):
@@ -24,32 +37,67 @@ class Decision(TypedDict):
     queried: bool
 
 
-def add(state: State, rows: Rows) -> list[Decision]:
+def add(state: State, rows: Rows, warn: Warn) -> list[Decision]:
     if not state.settings.live:
-        raise InputError("This session takes no more items. Make one with --live (live=True).")
+        raise InputError("This session takes no more items. Make a live one.", Remedy("live"))
     if not len(rows):
         return []
-    known_classes, start, schema = len(state.log.classes), len(state.items), state.items.schema
-    stream = code_rows(rows, state.layout, schema.names)
-    for name in stream.layout.classes[known_classes:]:
-        labels.class_named(state, name, "")
-    table = store_inline_media(state, stream.table)
-    truth = np.full(len(table), NONE, np.int16) if stream.truth is None else stream.truth
+    known_classes, start, schema = len(state.layout.classes), len(state.items), state.items.schema
+    table, truth = _coded(state, rows)
     ids, positions, fresh = _place(state, table["id"].to_pylist())
+    table = store_inline_media(state, table, [at in state.coding.erased for at in positions])
     if table["id"].null_count:
         table = table.set_column(schema.get_field_index("id"), "id", pa.array(ids))
     if table.schema != schema:
         table = table.cast(schema)
 
     if fresh:
-        new = table if len(fresh) == len(ids) else table.take(fresh)
-        list(write_chunks(state.database, state.id, start, new, truth[fresh]))
+        state.items.append(table if len(fresh) == len(ids) else table.take(fresh), truth[fresh])
         stored.insert_ids(state.database, state.id, start, [ids[row] for row in fresh])
-        state.items.sync()
     if len(fresh) < len(ids):
         _require_same(state, table, truth, positions)
     _play(state)
+    if new := state.layout.classes[known_classes:]:
+        warn(
+            f"The items name classes that the session did not have: {listed(new)}. They are added."
+        )
     return _decisions(state, ids, positions)
+
+
+def _coded(state: State, rows: Rows) -> tuple[pa.Table, Codes]:
+    """The rows with the session's columns and codes. Their new classes are added to it."""
+    layout, former, columns = state.layout, state.coding.former_names(), state.items.schema.names
+    spellings = replace(layout, classes=(*layout.classes, *former))
+    former_columns = [
+        prob_column(model, old)
+        for old, new in former.items()
+        for model in layout.models
+        if prob_column(model, new) in columns
+    ]
+    mapping = state.definition.mapping
+    stream = code_rows(rows, spellings, [*columns, *former_columns], mapping=mapping)
+    new_classes = stream.layout.classes[len(spellings.classes) :]
+    labels.refuse_class_numbers(state, new_classes)
+    for name in new_classes:
+        labels.class_named(state, name, "")
+    table, truth = stream.table, stream.truth
+    if former:
+        table, truth = state.coding.without_former_names(stream)
+    if added := layout.models[len(state.definition.layout.models) :]:
+        table = _not_run_where_absent(table, rows, added)
+    return table, np.full(len(table), NONE, np.int16) if truth is None else truth
+
+
+def _not_run_where_absent(table: pa.Table, rows: Rows, models: tuple[str, ...]) -> pa.Table:
+    """A model is added before the feed can send it, and is not blamed for the items in between."""
+    headers = rows.columns if isinstance(rows, pd.DataFrame) else set().union(*rows)
+    names = map(standard_name, map(str, headers))
+    sent = {name_key(model_of(name)) for name in names if is_prediction(name)}
+    for column in (pred_column(model) for model in models if name_key(model) not in sent):
+        if (table[column].to_numpy() == NONE).all():
+            cells = pa.array(np.full(len(table), NOT_RUN, np.int16))
+            table = table.set_column(table.schema.get_field_index(column), column, cells)
+    return table
 
 
 def _place(state: State, sent: list[str | None]) -> tuple[list[str], list[int], list[int]]:
@@ -61,6 +109,11 @@ def _place(state: State, sent: list[str | None]) -> tuple[list[str], list[int], 
     fresh: list[int] = []
     for row, given in enumerate(sent):
         item_id = given or str(start + len(fresh) + 1)
+        if "\0" in item_id:
+            raise InputError(
+                f"Row {row + 1}: the id {quoted(item_id)} holds a NUL character. "
+                "Nothing of this batch was stored."
+            )
         if item_id not in known:
             known[item_id] = start + len(fresh)
             fresh.append(row)
@@ -77,11 +130,14 @@ def _require_same(state: State, sent: pa.Table, truth: Codes, positions: list[in
     first = state.items.take(np.array(positions))
     truth_at = {each: state.items.truth(each, each + 1)[0] for each in sorted(positions)}
     first_truth = np.array([truth_at[each] for each in positions])
-    pairs = {name: (sent[name].to_numpy(), first[name].to_numpy()) for name in sent.column_names}
+    kept = np.array([each not in state.coding.erased for each in positions])
+    compared = (name for name in sent.column_names if not name.startswith((TYPED, SOURCE)))
+    pairs = {name: (sent[name].to_numpy(), first[name].to_numpy()) for name in compared}
     for column, (again, before) in {**pairs, "label": (truth, first_truth)}.items():
-        changed = (again != before) & (
-            (again == again) | (before == before)
-        )  # NaN is an empty cell
+        filled = (again == again) | (before == before)  # NaN is an empty cell
+        changed = (again != before) & filled & kept
+        if is_prediction(column):
+            changed &= before != NOT_RUN
         if changed.any():
             row = int(changed.argmax())
             raise ConflictError(
@@ -92,18 +148,16 @@ def _require_same(state: State, sent: pa.Table, truth: Codes, positions: list[in
 
 
 def _play(state: State) -> None:
-    # Queued queries would take each unit as it is earned, and leave none for second opinions.
-    due = len(queries.second_opinions_due(state))
+    budgeting.catch_up(state)
     while state.played < len(state.items) and (now := planning.plan_inputs(state)):
-        now = replace(now, spent=min(now.spent + due, state.budget))
-        playing.commit(state, playing.make_plan(state, now, playing.PIECE, queue=True))
+        playing.commit(state, playing.make_plan(state, now, playing.PIECE, math.inf))
 
 
 def _decisions(state: State, ids: list[str], positions: list[int]) -> list[Decision]:
-    models, classes = (*state.definition.layout.models, None), (*state.log.classes, None)
-    played = state.history().rounds[positions]
+    models, classes = (*state.layout.models, None), (*state.layout.classes, None)
+    played = views.rounds_at(state, np.array(positions))
     followed = zip(played["model"].tolist(), played["prediction"].tolist(), strict=True)
-    asked = state.log.asked_on_arrival
+    asked = journal.queued_on_arrival(state.database, state.id, positions)
     return [
         {
             "item_id": item_id,

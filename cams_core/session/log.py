@@ -1,125 +1,118 @@
-"""What a session's queries and events add up to."""
+"""All that a session's queries and events add up to."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 
+from cams_core.session.coding import Coding
+from cams_core.session.lessons import Answer
 from cams_core.session.store.journal import Event, QueryRecord
+from cams_core.session.tally import Tally
 from cams_core.strategies.arrays import NONE
-from cams_core.streams.names import class_key
+
+__all__ = ["Answer", "Log"]
 
 
-@dataclass(frozen=True)
-class Answer:
-    position: int
-    label: int  # NONE for a bare "wrong"
-    query: QueryRecord | None  # None for a label that the user brought
-    classes: int  # how many there were when it was given
-    annotator: str
-    at: float
-    corrected: Event | None = None  # the last correction; `label` is then that one's
-    first_label: int = NONE  # as `annotator` gave it, before any correction
+class Log(Tally):
+    """A tally that also keeps every query, event and answer."""
 
-    @cached_property
-    def lesson(self) -> tuple[int, int, int, int]:
-        """All that a strategy's learning from it depends on."""
-        return self.position, self.label, self.query.id if self.query else 0, self.classes
-
-
-@dataclass(frozen=True)
-class FurtherPass:
-    number: int
-    stop: int  # it covers the positions before this
-    spent_before: int
-
-
-class Log:
-    def __init__(self, classes: tuple[str, ...], budget: int) -> None:
-        self.classes = list(classes)
-        self.budget = budget
+    def __init__(self, coding: Coding, budget: int) -> None:
+        super().__init__(coding, budget)
         self.queries: dict[int, QueryRecord] = {}
         self.events: list[Event] = []
-        self.open: dict[int, QueryRecord] = {}
-        self.openings: dict[int, int] = {}  # query → how often it has been reopened
         self.outcomes: dict[int, Event] = {}  # query → the event that settles it, in their order
         self.answers: dict[int, Answer] = {}  # position → its standing answer, in their order
         self.second_opinions: dict[int, Answer] = {}  # by position
-        self.skipped: set[int] = set()  # positions
+        self.skipped: dict[int, Event] = {}  # position → its skip, unless it has a label by now
         self.asked_on_arrival: set[int] = set()  # positions queried in the first pass
-        self.spent = 0
-        self.further_pass: FurtherPass | None = None
-        self._codes = {class_key(name): code for code, name in enumerate(classes)}
+        self.first_queries: list[QueryRecord] = []  # the strategy's, without second opinions
+        self.last_query_at: dict[int, int] = {}  # position → its last query but second opinions
+        self.second_query_at: dict[int, int] = {}  # position → its last second opinion
+        self.uncorrected: dict[int, list[Answer]] = {}  # position → as before each correction
+        self.taken_back = 0  # counts the events after which a second opinion may be due again
 
     @property
-    def last_query(self) -> int:
-        return next(reversed(self.queries), 0)
-
-    @property
-    def last_event(self) -> int:
-        return self.events[-1].id if self.events else 0
-
-    @property
-    def committed(self) -> int:
-        """The budget that is spent, or reserved by open queries."""
-        return self.spent + len(self.open)
+    def classes(self) -> tuple[str, ...]:
+        return self.coding.layout.classes
 
     def code_of(self, name: str) -> int | None:
-        return self._codes.get(class_key(name))
+        return self.coding.code_of(name)
 
     def name_of(self, code: int) -> str | None:
-        return None if code == NONE else self.classes[code]
+        return self.coding.name_of(code)
 
     def add_query(self, query: QueryRecord) -> None:
-        self.queries[query.id] = self.open[query.id] = query
-        self.openings[query.id] = 0
-        if not (query.sweep or query.second_opinion):
-            self.asked_on_arrival.add(query.position)
+        super().add_query(query)
+        self.queries[query.id] = query
+        last_at = self.second_query_at if query.second_opinion else self.last_query_at
+        last_at[query.position] = query.id
+        if not (query.second_opinion or query.purpose):
+            self.first_queries.append(query)
+            if not query.sweep:
+                self.asked_on_arrival.add(query.position)
+
+    def can_apply(self, event: Event) -> bool:
+        return True
 
     def apply(self, event: Event) -> None:
+        super().apply(event)
         self.events.append(event)
+        self.taken_back += event.kind in ("undo", "uncorrect", "withdraw", "expire")
         match event:
-            case Event(kind="answer" | "skip" | "withdraw", query_id=int(query_id)):
-                self._settle(self.open.pop(query_id), event)
             case Event(kind="undo", query_id=int(query_id)):
-                self._reopen(self.queries[query_id])
+                self._reopen(self.queries[query_id], event)
             case Event(kind="correct", position=int(position)):
-                self.answers[position] = replace(
-                    self.answers[position], label=self._label(event), corrected=event
-                )
-            case Event(kind="known", position=int(position)):
-                self.answers[position] = self._answer(position, None, event)
-            case Event(kind="class", label=str(name)):
-                self._codes[class_key(name)] = len(self.classes)
-                self.classes.append(name)
-            case Event(kind="budget", amount=int(budget)):
-                self.budget = budget
-            case Event(kind="pass", position=int(stop), amount=int(spent)):
-                number = self.further_pass.number + 1 if self.further_pass else 1
-                self.further_pass = FurtherPass(number, stop, spent)
+                old = self.answers[position]
+                self.uncorrected.setdefault(position, []).append(old)
+                new = replace(old, label=self._label(event), corrected=event)
+                if old.first_label == NONE and not old.corrected and self.named_a_class(old):
+                    new = replace(new, first_label=new.label)
+                self._replace(old, new)
+            case Event(kind="uncorrect", position=int(position)):
+                self._replace(self.answers[position], self.uncorrected[position].pop())
+            case Event(kind="known" | "late", position=int(position)):
+                self._take(self._answer(position, None, event))
+                self.rearranged += 1
+                if event.kind == "late":
+                    self.late += 1
+                else:
+                    self.known, self.last_known = self.known + 1, max(self.last_known, position)
+        self.skips = len(self.skipped)
+
+    def named_a_class(self, answer: Answer) -> bool:
+        """False for a bare "wrong". The class may have been removed since."""
+        if answer.corrected or not answer.query:
+            return True
+        return self.outcomes[answer.query.id].label is not None
 
     def _settle(self, query: QueryRecord, event: Event) -> None:
+        super()._settle(query, event)
         self.outcomes[query.id] = event
-        if event.kind == "answer":
-            self.spent += 1
-            self._answers_like(query)[query.position] = self._answer(query.position, query, event)
-        elif event.kind == "skip" and not query.second_opinion:
-            self.skipped.add(query.position)
+        if event.kind == "skip" and not query.second_opinion:
+            self.skipped[query.position] = event
 
-    def _reopen(self, query: QueryRecord) -> None:
+    def _take(self, answer: Answer) -> None:
+        super()._take(answer)
+        if answer.query and answer.query.second_opinion:
+            self.second_opinions[answer.position] = answer
+        else:
+            self.answers[answer.position] = answer
+            self.skipped.pop(answer.position, None)
+
+    def _replace(self, old: Answer, new: Answer) -> None:
+        self.answers[old.position] = new
+        if old.teaches:
+            self.lessons = self.lessons.replacing(old, new)
+
+    def _reopen(self, query: QueryRecord, event: Event) -> None:
         outcome = self.outcomes.pop(query.id)
-        self.open[query.id] = query
-        self.openings[query.id] += 1
+        self._open(query)
+        self._reopened[query.id] = (outcome.opening or 0) + 1, event.at
         if outcome.kind == "answer":
-            self.spent -= 1
-            del self._answers_like(query)[query.position]
+            self._pay(query, -1)
+            if query.second_opinion:
+                del self.second_opinions[query.position]
+                return
+            self.uncorrected.pop(query.position, None)
+            if (answer := self.answers.pop(query.position)).teaches:
+                self.lessons = self.lessons.replacing(answer, None)
         elif not query.second_opinion:
-            self.skipped.discard(query.position)
-
-    def _answers_like(self, query: QueryRecord) -> dict[int, Answer]:
-        return self.second_opinions if query.second_opinion else self.answers
-
-    def _answer(self, position: int, query: QueryRecord | None, event: Event) -> Answer:
-        label, classes = self._label(event), len(self.classes)
-        return Answer(position, label, query, classes, event.annotator, event.at, None, label)
-
-    def _label(self, event: Event) -> int:
-        return NONE if event.label is None else self._codes[class_key(event.label)]
+            self.skipped.pop(query.position, None)

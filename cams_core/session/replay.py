@@ -12,13 +12,16 @@ from cams_core.session.learner import Learner, sampled_items
 from cams_core.session.log import Log
 from cams_core.session.state import State
 from cams_core.session.store.segments import Segment
+from cams_core.strategies.arrays import Floats
 from cams_core.strategies.base import Decisions, Feedback, RunState, Strategy
 from cams_core.strategies.batch import Batch
+
+_STORED_PRECISION = 1e-5
 
 
 @dataclass(frozen=True)
 class Replay:
-    """One round as it was played: `strategy.decide(item, moment)` decides it again."""
+    """One round as it was played, with today's classes and models."""
 
     strategy: Strategy  # a copy, knowing the answers that stood at the time
     item: Batch
@@ -26,6 +29,7 @@ class Replay:
     feedback: Feedback | None  # the round's own answer, as it stands today
 
     def decisions(self) -> Decisions:
+        """Decide the round again."""
         return self.strategy.decide(self.item, self.run_state)
 
 
@@ -41,40 +45,69 @@ class Replayer:
         segment = state.segment_at(position)
         if segment is None or position >= segment.stop:
             raise InputError(f"Round {round_number} has not been played.")
-        strategy, run_state = next(self._strategies([segment])), segment.run_state
+        strategy, run_state = next(self._strategies([segment])), self._run_state(segment)
         if position > run_state.start:
             before = strategy.decide(state.items.batch(run_state.start, position), run_state)
             carry = {name: float(values[-1]) for name, values in before.carry.items()}
             run_state = replace(run_state, start=position, carry=carry)
         answer = state.log.answers.get(position)
-        feedback = self._learner_for(segment).feedback([answer])[0] if answer else None
+        taught = [answer] if answer and answer.teaches else []
+        feedback = next(iter(self._learner_for(segment).feedback(taught)), None)
         item = state.items.batch(position, position + 1)
         return Replay(deepcopy(strategy), item, run_state, feedback)
 
     def weights(self) -> pd.DataFrame:
-        state = self._state
+        """The stored weights rule. A replay only fills the rounds between them, if it agrees."""
+        state, experts = self._state, list(self._state.layout.experts)
         played = [segment for segment in state.history().segments if not segment.run_state.sweep]
-        weights = np.empty((state.played, state.experts))
-        for segment, strategy in zip(played, self._strategies(played), strict=True):
-            start = segment.run_state.start
-            decisions = strategy.decide(state.items.batch(start, segment.stop), segment.run_state)
-            weights[start : segment.stop] = decisions.expert_weights
+        weights = np.empty((state.played, len(experts)))
+        for segment in played:
+            weights[segment.run_state.start : segment.stop] = _stored_weights(segment)
+        gaps = [each for each in played if not each.stepwise]
+        for segment, strategy in zip(gaps, self._strategies(gaps), strict=True):
+            start, marks = segment.run_state.start, segment.marks
+            batch = state.items.batch(start, segment.stop)
+            again = strategy.decide(batch, self._run_state(segment)).expert_weights
+            if (
+                np.abs(again[marks["round"] - start - 1] - marks["weights"]).max()
+                < _STORED_PRECISION
+            ):
+                weights[start : segment.stop] = again
         index = pd.RangeIndex(1, state.played + 1, name="round")
-        return pd.DataFrame(weights, index, list(state.definition.layout.experts), copy=False)
+        return pd.DataFrame(weights, index, experts, copy=False)
+
+    def _run_state(self, segment: Segment) -> RunState:
+        coding = self._state.coding
+        if not coding.revision:
+            return segment.run_state
+        return replace(segment.run_state, classes=coding.classes_at(segment.after_event))
 
     def _strategies(self, segments: Sequence[Segment]) -> Iterator[Strategy]:
         state, applied = self._state, 0
-        then, events = Log(state.definition.layout.classes, 0), state.log.events
+        then, events = Log(state.coding, 0), state.log.events
         for query in state.log.queries.values():
             then.add_query(query)
         for segment in segments:
             while applied < len(events) and events[applied].id <= segment.after_event:
                 then.apply(events[applied])
                 applied += 1
-            yield self._learner_for(segment).after(list(then.answers.values()))
+            yield self._learner_for(segment).after(then.lessons)
 
     def _learner_for(self, segment: Segment) -> Learner:
-        sampled = sampled_items(self._state.definition, segment.run_state.start)
-        if self._learner is None or self._learner.sampled != sampled:
-            self._learner = Learner(self._state.definition, self._state.items, sampled)
-        return self._learner
+        state, learner = self._state, self._learner
+        sampled = sampled_items(state.definition, segment.run_state.start)
+        if learner is None or learner.sampled != sampled or learner.items is not state.items:
+            learner = self._learner = Learner(state.definition, state.coding, state.items, sampled)
+        return learner
+
+
+def _stored_weights(segment: Segment) -> Floats:
+    """Between two marks they stay as at the first if the segment says so, or go in a line."""
+    rounds, marks = np.arange(segment.run_state.start, segment.stop) + 1, segment.marks
+    place = np.interp(rounds, marks["round"], np.arange(len(marks)))
+    before, weights = place.astype(int), marks["weights"].astype(float)
+    weights /= weights.sum(axis=1, keepdims=True)  # they are stored in single precision
+    if segment.stepwise:
+        return np.asarray(weights[before])
+    share = (place - before)[:, None]
+    return np.asarray((1 - share) * weights[before] + share * weights[np.ceil(place).astype(int)])

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from cams_core.selection.budget import Budget
 from cams_core.selection.evidence import Evidence, PlayedRounds
 from cams_core.selection.settings import Settings
-from cams_core.session import playing, queries, views
-from cams_core.session.log import Answer, FurtherPass
+from cams_core.session import outcomes, playing, views
+from cams_core.session.lessons import Answer
 from cams_core.session.state import State
 from cams_core.session.store import journal
 from cams_core.session.store.journal import Event, QueryRecord
+from cams_core.session.tally import FurtherPass
 from cams_core.strategies.arrays import Codes, Floats
 from cams_core.strategies.batch import Batch
 from cams_core.streams.layout import Layout
@@ -58,7 +59,7 @@ class LogView:
         # By position:
         self.answers: Mapping[int, Answer] = MappingProxyType(log.answers)
         self.second_opinions: Mapping[int, Answer] = MappingProxyType(log.second_opinions)
-        self.skipped: Set[int] = log.skipped
+        self.skipped: Mapping[int, Event] = MappingProxyType(log.skipped)
         self.asked_on_arrival: Set[int] = log.asked_on_arrival
         self.further_pass: FurtherPass | None = log.further_pass
 
@@ -78,18 +79,33 @@ class SessionView:
         self.guidelines: str = state.profile.guidelines
         self.second_share: float = state.profile.second_share
         self.items: ItemsView = state.items
-        self.log = LogView(state)
+
+    @property
+    def log(self) -> LogView:
+        """Every query, event and answer."""
+        return LogView(self._state)
 
     @property
     def budget(self) -> Budget:
         """The labels that are granted, spent, reserved and left."""
-        state, log = self._state, self._state.log
-        return Budget(log.budget, state.settings.rate, len(state.items), log.spent, len(log.open))
+        return self._state.budget
 
     @property
     def played(self) -> int:
         """The number of rounds played."""
         return self._state.played
+
+    @property
+    def pass_position(self) -> int | None:
+        """How many items the further pass has gone over. None if there is none, or it has not."""
+        further = self._state.tally.further_pass
+        last = further and self._state.last_segment(further.number)
+        return last.stop if last else None
+
+    @property
+    def erased(self) -> Set[int]:
+        """The positions of the items whose content was erased."""
+        return frozenset(self._state.coding.erased)
 
     @property
     def can_play(self) -> bool:
@@ -112,8 +128,8 @@ class SessionView:
 
         The name now is None after a merge or removal. A class keeps its place in this list.
         """
-        first = len(self._state.definition.layout.classes)
-        return [(name, name) for name in self._state.log.classes], first
+        coding, first = self._state.coding, len(self._state.definition.layout.classes)
+        return list(zip(coding.first_names, coding.names, strict=True)), first
 
     def item(self, position: int) -> dict[str, Any]:
         """That row by column, with names for codes, None for an empty cell, and no truth."""
@@ -126,19 +142,19 @@ class SessionView:
 
     def second_opinions_due(self) -> list[Answer]:
         """The answers that were drawn for a second person and still wait for one."""
-        return queries.second_opinions_due(self._state)
+        return self._state.second_opinions_due()
 
     def latest_weights(self) -> Floats | None:
         """The experts' weights given the answers since the last played round, if there are any."""
         return views.latest_weights(self._state)
 
-    def played_rounds(self) -> PlayedRounds:
+    def played_rounds(self, last: int | None = None) -> PlayedRounds:
         """Each played round's prediction and query probability, and the queries' outcomes."""
-        return views.played_rounds(self._state)
+        return outcomes.played_rounds(self._state, last)
 
     def evidence(self) -> Evidence:
         """All that estimates may use."""
-        return views.evidence(self._state)
+        return outcomes.evidence(self._state)
 
     def stream(self) -> Stream:
         """Every item, in input order."""

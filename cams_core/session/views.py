@@ -1,56 +1,38 @@
 """A session's state as tables and summaries. Call these inside `State.reading()`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from cams_core.selection import engine
-from cams_core.selection.evidence import Evidence, PlayedRounds
 from cams_core.selection.rounds import rounds_frame
-from cams_core.session import planning
-from cams_core.session.log import Answer
 from cams_core.session.state import State
+from cams_core.session.status import Status as Status
 from cams_core.session.store import items as stored
+from cams_core.session.store.segments import ROUND
 from cams_core.strategies.arrays import NONE, Codes, Floats
-from cams_core.streams.layout import names_of
+from cams_core.streams.columns import policy_column, pred_column
+from cams_core.streams.layout import as_shown, names_of
 from cams_core.streams.stream import Stream
 
 
-@dataclass(frozen=True)
-class Status:
-    name: str
-    strategy: str
-    seed: int
-    live: bool
-    items: int
-    rounds: int
-    budget: int
-    labels_used: int
-    open_queries: int
-    skipped: int
-    known_labels: int
-    finished: bool  # nothing is left to play or to answer; on a live stream, for now
-
-
-def status(state: State) -> Status:
-    log = state.log
-    return Status(
-        name=state.profile.name,
-        strategy=state.settings.strategy,
-        seed=state.settings.seed,
-        live=state.settings.live,
-        items=len(state.items),
-        rounds=state.played,
-        budget=state.budget,
-        labels_used=log.spent,
-        open_queries=len(log.open),
-        skipped=len(log.skipped),
-        known_labels=sum(answer.query is None for answer in log.answers.values()),
-        finished=not log.open and planning.plan_inputs(state) is None,
-    )
+def rounds_at(state: State, positions: Codes) -> NDArray[np.void]:
+    """These played rounds, read without loading all the others."""
+    found, missing = np.empty(len(positions), ROUND), np.ones(len(positions), bool)
+    while missing.any():
+        position, segment = positions[missing].max(), state.last_segment(0)
+        if segment and position < segment.run_state.start:
+            segment = state.segment_at(int(position))
+        if segment is None:
+            raise state.database.damaged()
+        inside = missing & (positions >= segment.run_state.start)
+        found[inside] = segment.rounds[positions[inside] - segment.run_state.start]
+        missing &= ~inside
+    return found
 
 
 def rounds(state: State, start: int, stop: int) -> pd.DataFrame:
@@ -73,7 +55,7 @@ def rounds(state: State, start: int, stop: int) -> pd.DataFrame:
 
 def answers(state: State) -> pd.DataFrame:
     """A row per standing answer, oldest first."""
-    log, models = state.log, state.definition.layout.models
+    log, models = state.log, state.layout.models
     given = list(log.answers.values())
     positions = np.array([answer.position for answer in given], int)
     queries = [answer.query for answer in given]
@@ -96,23 +78,39 @@ def answers(state: State) -> pd.DataFrame:
     )
 
 
+def skipped(state: State) -> pd.DataFrame:
+    """A row per item that was skipped and has no label, oldest first."""
+    log = state.log
+    skips = list(log.skipped.values())
+    ids = [log.queries[skip.query_id or 0].item_id for skip in skips]
+    return pd.DataFrame(
+        {
+            "round": np.array(list(log.skipped), int) + 1,
+            "item_id": pd.array(ids, dtype="str"),
+            "annotator": pd.array([skip.annotator for skip in skips], dtype="str"),
+            "skipped_at": pd.to_datetime([skip.at for skip in skips], unit="s", utc=True),
+        }
+    )
+
+
 def item(state: State, position: int) -> dict[str, Any]:
     """That row by column, with names for codes, None for an empty cell, and no truth."""
-    layout, row = state.layout, state.items.table(position, position + 1).to_pylist()[0]
+    layout, row = state.layout, as_shown(state.items.table(position, position + 1)).to_pylist()[0]
     for model in layout.models:
-        row[f"pred_{model}"] = state.log.name_of(row[f"pred_{model}"])
+        row[pred_column(model)] = state.coding.name_of(row[pred_column(model)])
     for policy in set(layout.policies).difference(layout.weighted):
-        row[f"policy_{policy}"] = (*layout.models, None)[row[f"policy_{policy}"]]
+        row[policy_column(policy)] = (*layout.models, None)[row[policy_column(policy)]]
     return {column: None if value != value else value for column, value in row.items()}
 
 
 def latest_weights(state: State) -> Floats | None:
     """The experts' weights given the answers that came after the last played round, if any did."""
     last = state.last_segment(0)
-    if last is None or last.after_event == state.log.last_event:
+    if last is None or last.after_event == state.tally.last_event:
         return None
-    strategy = state.learner(state.played).after(list(state.log.answers.values()))
-    run_state = replace(last.run_state, start=last.stop - 1, budget=0, carry=last.carry)
+    strategy = state.ready_learner().after(state.tally.lessons)
+    now = {"budget": 0, "classes": len(state.layout.classes), "carry": last.carry}
+    run_state = replace(last.run_state, start=last.stop - 1, **now)  # type: ignore[arg-type]
     return strategy.decide(state.items.batch(last.stop - 1, last.stop), run_state).expert_weights[0]
 
 
@@ -131,52 +129,9 @@ def stream(state: State) -> Stream:
         table, truth = table.take(positions), truth[positions]
     paths = stored.media_paths(state.database, state.id)
     media = {path: partial(_media, state, path) for path in paths}
-    return Stream(state.layout, table, truth if state.items.has_truth else None, media)
+    known = truth if state.items.has_truth else None
+    return Stream(state.layout, table, known, media, mapping=state.definition.mapping)
 
 
 def _media(state: State, path: str) -> bytes:
     return stored.read_media(state.database, state.id, path) or b""
-
-
-def played_rounds(state: State) -> PlayedRounds:
-    log, history = state.log, state.history()
-    prediction = history.rounds["prediction"]
-    asked = {position for position, answer in log.answers.items() if answer.query}
-    drawn = np.array(sorted(asked | log.skipped | _drawn_known(state)), int)
-    given = [log.answers.get(position) for position in drawn.tolist()]
-    label = np.array([answer.label if answer else NONE for answer in given], int)
-    played = prediction[drawn]
-    skipped = ~np.array([_judges(*pair) for pair in zip(given, played, strict=True)], bool)
-    wrong = ~skipped & ((label != played) | (played == NONE))
-    return PlayedRounds(
-        prediction, history.rounds["risk"], history.chance(), drawn, skipped, wrong, label
-    )
-
-
-def _judges(answer: Answer | None, prediction: int) -> bool:
-    """In a further pass, a bare "wrong" may be about another prediction than the one played."""
-    if answer is None or answer.label != NONE:
-        return answer is not None
-    return answer.query is not None and answer.query.prediction == prediction
-
-
-def _drawn_known(state: State) -> set[int]:
-    """The labels that the user brought and that would otherwise have been asked for."""
-    known = np.array(sorted(p for p, a in state.log.answers.items() if a.query is None), int)
-    drawn: set[int] = set()
-    for segment in state.history().segments if len(known) else ():
-        start = segment.run_state.start
-        inside = known[slice(*np.searchsorted(known, [start, segment.stop]))]
-        if len(inside):
-            hits = engine.drawn(segment.run_state, segment.rounds["probability"])
-            drawn.update(inside[hits[inside - start]].tolist())
-    return drawn
-
-
-def evidence(state: State) -> Evidence:
-    learner = state.learner(state.played)
-    feedback = learner.feedback(list(state.log.answers.values()))
-    items = state.items
-    return Evidence(
-        state.layout, learner.setup, played_rounds(state), feedback, len(items), items.take
-    )

@@ -92,7 +92,7 @@ def test_a_picture_comes_inline_and_a_path_is_never_read(session):
 
 
 def test_only_a_live_session_takes_items(store):
-    with pytest.raises(InputError, match="--live"):
+    with pytest.raises(InputError, match="live="):
         store.create("s", make_stream(5), "cams").add([ROW])
 
 

@@ -58,11 +58,11 @@ class Problem(BaseModel):
 def open_query(session: Session, query: Query | None) -> OpenQuery | None:
     if query is None:
         return None
-    with session.state.reading():
+    with session.view() as view:
         return OpenQuery(
             **asdict(query),
             query_id=query.id,
             item=session.item(query.round),
             classes=session.classes,
-            guidelines=session.state.profile.guidelines,
+            guidelines=view.guidelines,
         )

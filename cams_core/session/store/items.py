@@ -4,7 +4,9 @@ Chunks are Arrow, so that a million items are written in a second and read only 
 """
 
 import json
+import sqlite3
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +17,7 @@ from cams_core.strategies.arrays import Codes
 _TRUTH = np.dtype("<i2")
 
 
-def insert_chunk(
+def put_chunk(
     database: Database, session_id: int, start: int, table: pa.Table, truth: Codes | None
 ) -> None:
     sink = pa.BufferOutputStream()
@@ -24,33 +26,27 @@ def insert_chunk(
     packed_truth = None if truth is None else truth.astype(_TRUTH).tobytes()
     with database.write() as db:
         db.execute(
-            "INSERT INTO chunks VALUES (?, ?, ?, ?, ?)",
+            "REPLACE INTO chunks VALUES (?, ?, ?, ?, ?)",
             [session_id, start, len(table), packed_truth, memoryview(sink.getvalue())],
         )
 
 
-def chunk_index(database: Database, session_id: int, start: int) -> list[tuple[int, int, bool]]:
-    """(start, count, has truth) of the chunks from that position on."""
-    with database.read() as db:
-        return db.execute(
-            "SELECT start, count, length(truth) IS NOT NULL FROM chunks "
-            "WHERE session_id = ? AND start >= ? ORDER BY start",
-            [session_id, start],
-        ).fetchall()
-
-
-def read_chunk(database: Database, session_id: int, start: int) -> tuple[pa.Table, Codes | None]:
+def read_chunk(
+    database: Database, session_id: int, position: int
+) -> tuple[int, pa.Table, Codes | None]:
+    """The start, items and truth of the last chunk that starts at or before that position."""
     with database.read() as db:
         row = db.execute(
-            "SELECT items, truth FROM chunks WHERE session_id = ? AND start = ?",
-            [session_id, start],
+            "SELECT start, items, truth FROM chunks WHERE session_id = ? AND start <= ? "
+            "ORDER BY start DESC LIMIT 1",
+            [session_id, position],
         ).fetchone()
     try:
-        items, truth = row
+        start, items, truth = row
         table = pa.ipc.open_stream(items).read_all()
     except (TypeError, OSError, pa.ArrowException) as error:
         raise database.damaged() from error
-    return table, None if truth is None else np.frombuffer(truth, _TRUTH)
+    return start, table, None if truth is None else np.frombuffer(truth, _TRUTH)
 
 
 def insert_ids(database: Database, session_id: int, start: int, ids: Sequence[str]) -> None:
@@ -91,3 +87,20 @@ def read_media(database: Database, session_id: int, path: str) -> bytes | None:
             "SELECT content FROM media WHERE session_id = ? AND path = ?", [session_id, path]
         ).fetchone()
     return None if row is None else bytes(row[0])
+
+
+def delete_media(database: Database, session_id: int, paths: Iterable[str]) -> None:
+    with database.write() as db:
+        rows = ((session_id, path) for path in paths)
+        db.conn.executemany("DELETE FROM media WHERE session_id = ? AND path = ?", rows)
+
+
+def overwrite_deleted(database: Database) -> None:
+    """Free pages and the write-ahead log keep old rows, so rewrite the file without them."""
+    try:
+        with closing(database.connect()) as db:
+            db.execute("VACUUM")
+            if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise database.failure("another program is still reading it")
+    except sqlite3.Error as error:
+        raise database.failure(str(error)) from error

@@ -10,7 +10,7 @@ from cams_core.session.store.database import Database
 Kind = Literal[
     "answer", "skip", "withdraw", "expire", "undo", "defer", "resume",
     "correct", "uncorrect", "known", "late", "change",
-    "budget", "pass", "allowance", "grant", "expiry",
+    "budget", "pass", "allowance", "grant", "expiry", "backlog",
     "class", "rename", "merge", "remove", "model", "retire", "erase",
     "target", "plan",
 ]  # fmt: skip
@@ -18,7 +18,7 @@ Kind = Literal[
 # The stored columns, in the order of the fields of the two records below.
 _QUERY = (
     "position, sweep, item_id, model, prediction, probability, propensity, model_weights, "
-    "second_opinion, purpose, detail, at_floor, asked_at, id"
+    "second_opinion, purpose, detail, asked_at, id"
 )
 _EVENT = "kind, annotator, query_id, opening, position, label, amount, detail, at, id"
 
@@ -35,7 +35,6 @@ class QueryRecord(NamedTuple):
     second_opinion: bool = False
     purpose: str = ""  # empty for the strategy's queries; a target's are "review" or "audit"
     detail: str = ""  # JSON, for whoever made the query
-    at_floor: bool = False  # drawn with the least chance that a live round has
     asked_at: float = 0.0  # this and the id are given by the store
     id: int = 0
 
@@ -60,8 +59,9 @@ class Lease(NamedTuple):
     expires_at: float
 
 
-def append_query(database: Database, session_id: int, query: QueryRecord) -> None:
-    _append(database, "queries", _QUERY, [(session_id, *query[:-2], time.time(), None)])
+def append_queries(database: Database, session_id: int, queries: Iterable[QueryRecord]) -> None:
+    now = time.time()
+    _append(database, "queries", _QUERY, [(session_id, *each[:-2], now, None) for each in queries])
 
 
 def append_events(database: Database, session_id: int, events: Iterable[Event]) -> None:
@@ -140,3 +140,7 @@ def _events(database: Database, condition: str, *values: object) -> list[Event]:
     with database.read() as db:
         select = f"SELECT {_EVENT} FROM events WHERE session_id = ? AND {condition}"
         return list(map(Event._make, db.conn.execute(select, values)))
+
+
+def append_query(database: Database, session_id: int, query: QueryRecord) -> None:
+    append_queries(database, session_id, [query])

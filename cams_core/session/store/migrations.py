@@ -67,10 +67,10 @@ def m002_changes_alarms_and_access(db: Database) -> None:
     one_per_session = "session_id INTEGER PRIMARY KEY REFERENCES sessions ON DELETE CASCADE"
     for statement in [
         "ALTER TABLE sessions ADD COLUMN costs TEXT NOT NULL DEFAULT '{}'",
+        "ALTER TABLE sessions ADD COLUMN mapping TEXT NOT NULL DEFAULT 'null'",
         "ALTER TABLE events ADD COLUMN detail TEXT",
         "ALTER TABLE queries ADD COLUMN purpose TEXT NOT NULL DEFAULT ''",
         "ALTER TABLE queries ADD COLUMN detail TEXT NOT NULL DEFAULT ''",
-        "ALTER TABLE queries ADD COLUMN at_floor INTEGER NOT NULL DEFAULT 0",
         "ALTER TABLE queries ADD COLUMN asked_at REAL NOT NULL DEFAULT 0",
         # Version 1 kept no such time, so its queries' age counts from the upgrade.
         "UPDATE queries SET asked_at = strftime('%s', 'now')",

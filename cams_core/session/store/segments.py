@@ -1,7 +1,9 @@
-"""Played rounds, stored a stretch at a time. They are facts, and are never rewritten."""
+"""Played rounds, stored a segment at a time. They are facts, and are never rewritten."""
 
 import json
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,10 +12,22 @@ from cams_core.session.store.database import Database
 from cams_core.strategies.base import RunState
 
 ROUND = np.dtype([("model", "<i2"), ("prediction", "<i2"), ("probability", "<f8"), ("risk", "<f4")])
+# Stored JSON key → attribute of RunState.
+_RUN_STATE = {
+    "start": "start",
+    "spent": "spent",
+    "budget": "budget",
+    "horizon": "horizon",
+    "classes": "classes",
+    "seed": "seed",
+    "sweep": "sweep",
+    "carry": "carry",
+}
 
 
+@lru_cache(maxsize=16)
 def mark_type(experts: int) -> np.dtype[np.void]:
-    """A point for the charts. The counts run from the start of the stretch up to `round`."""
+    """A point for the charts. The counts run from the start of the segment up to `round`."""
     return np.dtype(
         [
             ("round", "<i8"),
@@ -34,67 +48,69 @@ class Segment:
     carry: dict[str, float]  # as it stood after the last round
     rounds: NDArray[np.void]  # of ROUND
     marks: NDArray[np.void]  # of mark_type; none in a further pass
+    stepwise: bool = False  # the weights change only at marks, so those hold them all
 
     @property
     def stop(self) -> int:
         return self.run_state.start + len(self.rounds)
 
+    @property
+    def experts(self) -> int:
+        return int(self.marks["weights"].shape[1])
 
-def insert(database: Database, session_id: int, segment: Segment) -> None:
-    run_state = segment.run_state
-    as_dict = {field.name: getattr(run_state, field.name) for field in fields(run_state)}
-    with database.write() as db:
-        db.execute(
-            "INSERT INTO stretches VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            [
-                *(
-                    session_id,
-                    run_state.sweep,
-                    run_state.start,
-                    len(segment.rounds),
-                    segment.after_event,
-                ),
-                *(json.dumps(as_dict), json.dumps(segment.carry)),
-                *(segment.rounds.tobytes(), segment.marks.tobytes()),
-            ],
+
+@dataclass(frozen=True)
+class Table:
+    """One session's rows of `stretches`, whose column `moment` holds the run state."""
+
+    database: Database
+    session_id: int
+    first_experts: int  # version 1 did not store their number, since it could not change
+
+    def insert(self, segments: Sequence[Segment]) -> int:
+        """Returns the last one's id."""
+        with self.database.write() as db:
+            db.conn.executemany(
+                "INSERT INTO stretches (session_id, sweep, start, count, after_event, moment, "
+                "carry, rounds, marks) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                map(self._row, segments),
+            )
+            return int(db.conn.execute("SELECT last_insert_rowid()").fetchone()[0])
+
+    def since(self, after_id: int) -> list[tuple[int, Segment]]:
+        return self._select("id > ? ORDER BY id", after_id)
+
+    def holding(self, sweep: int, position: int) -> Segment | None:
+        found = self._select(
+            "sweep = ? AND start <= ? ORDER BY start DESC LIMIT 1", sweep, position
         )
+        return found[0][1] if found else None
 
+    def _row(self, segment: Segment) -> tuple[object, ...]:
+        run_state = segment.run_state
+        facts = {key: getattr(run_state, attribute) for key, attribute in _RUN_STATE.items()}
+        facts |= {"experts": segment.experts, "stepwise": segment.stepwise}
+        place = self.session_id, run_state.sweep, run_state.start, len(segment.rounds)
+        texts = json.dumps(facts), json.dumps(segment.carry)
+        arrays = segment.rounds.tobytes(), segment.marks.tobytes()
+        return *place, segment.after_event, *texts, *arrays
 
-def since(
-    database: Database, session_id: int, experts: int, after_id: int
-) -> list[tuple[int, Segment]]:
-    return _select(database, experts, "id > ? ORDER BY id", [session_id, after_id])
+    def _select(self, condition: str, *values: int) -> list[tuple[int, Segment]]:
+        with self.database.read() as db:
+            rows = db.execute(
+                "SELECT id, moment, after_event, carry, rounds, marks FROM stretches "
+                f"WHERE session_id = ? AND {condition}",
+                [self.session_id, *values],
+            ).fetchall()
+        return [(segment_id, self._segment(*row)) for segment_id, *row in rows]
 
-
-def holding(
-    database: Database, session_id: int, experts: int, sweep: int, position: int
-) -> Segment | None:
-    """The pass's last stretch that starts at or before that position."""
-    condition = "sweep = ? AND start <= ? ORDER BY start DESC LIMIT 1"
-    found = _select(database, experts, condition, [session_id, sweep, position])
-    return found[0][1] if found else None
-
-
-def _select(
-    database: Database, experts: int, condition: str, values: list[int]
-) -> list[tuple[int, Segment]]:
-    with database.read() as db:
-        rows = db.execute(
-            "SELECT id, moment, after_event, carry, rounds, marks FROM stretches "
-            f"WHERE session_id = ? AND {condition}",
-            values,
-        ).fetchall()
-    mark = mark_type(experts)
-    return [
-        (
-            segment_id,
-            Segment(
-                RunState(**json.loads(run_state)),
-                after_event,
-                json.loads(carry),
-                np.frombuffer(rounds, ROUND),
-                np.frombuffer(marks, mark),
-            ),
+    def _segment(self, text: str, event: int, carry: str, rounds: bytes, marks: bytes) -> Segment:
+        facts = json.loads(text)
+        return Segment(
+            RunState(**{attribute: facts[key] for key, attribute in _RUN_STATE.items()}),
+            event,
+            json.loads(carry),
+            np.frombuffer(rounds, ROUND),
+            np.frombuffer(marks, mark_type(facts.get("experts", self.first_experts))),
+            facts.get("stepwise", False),
         )
-        for segment_id, run_state, after_event, carry, rounds, marks in rows
-    ]

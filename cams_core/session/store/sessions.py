@@ -3,12 +3,14 @@
 import json
 import time
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from cams_core.errors import ConflictError, UnknownSessionError
 from cams_core.selection.settings import Settings
 from cams_core.session.store.database import Database
 from cams_core.streams.layout import Layout
+from cams_core.streams.mapping import InputMapping
+from cams_core.streams.stream import Stream
 
 # Stored JSON key → attribute. A key never changes, and one that a store lacks takes its default.
 _SETTINGS = {
@@ -33,6 +35,13 @@ _LAYOUT = {
     "numbers": "numbers",
     "categories": "categories",
 }
+_STANDING = """name, guidelines, second_share,
+    (SELECT start + count FROM chunks WHERE session_id = sessions.id ORDER BY start DESC LIMIT 1),
+    EXISTS (SELECT 1 FROM chunks INDEXED BY chunks_with_truth
+        WHERE session_id = sessions.id AND truth IS NOT NULL),
+    (SELECT max(id) FROM stretches WHERE session_id = sessions.id),
+    (SELECT max(id) FROM queries WHERE session_id = sessions.id),
+    (SELECT max(id) FROM events WHERE session_id = sessions.id)"""
 
 
 @dataclass(frozen=True)
@@ -43,6 +52,7 @@ class Definition:
     layout: Layout
     first_items: int
     created_at: float
+    mapping: InputMapping
 
 
 @dataclass(frozen=True)
@@ -54,15 +64,26 @@ class Profile:
     second_share: float
 
 
-def insert(database: Database, name: str, settings: Settings, layout: Layout, items: int) -> int:
+class Progress(NamedTuple):
+    """How far a session's tables have grown. The last three are ids, and 0 before the first."""
+
+    items: int
+    has_truth: bool
+    last_segment: int
+    last_query: int
+    last_event: int
+
+
+def insert(database: Database, name: str, settings: Settings, stream: Stream) -> int:
     with database.write() as db:
         require_free(database, name)
         row = {
             "name": name,
             "created_at": time.time(),
-            "first_items": items,
+            "first_items": len(stream),
             "settings": _to_json(settings, _SETTINGS),
-            "layout": _to_json(layout, _LAYOUT),
+            "layout": _to_json(stream.layout, _LAYOUT),
+            "mapping": json.dumps(stream.mapping.to_dict()),
         }
         return int(db.table("sessions").insert(row).last_pk)  # type: ignore[arg-type]
 
@@ -84,20 +105,24 @@ def any_ever_made(database: Database) -> bool:
 
 
 def definition(database: Database, session_id: int) -> Definition:
-    settings, layout, *rest = _row(
-        database, session_id, "settings, layout, first_items, created_at"
+    settings, layout, first_items, created_at, mapping = _row(
+        database, session_id, "settings, layout, first_items, created_at, mapping"
     )
     names: dict[str, Any] = {_LAYOUT[key]: tuple(each) for key, each in json.loads(layout).items()}
     chosen = {_SETTINGS[key]: value for key, value in json.loads(settings).items()}
-    return Definition(Settings(**chosen), Layout(**names), *rest)
+    read_with = InputMapping.from_dict(json.loads(mapping))
+    return Definition(Settings(**chosen), Layout(**names), first_items, created_at, read_with)
 
 
 def costs(database: Database, session_id: int) -> dict[str, float]:
     return dict(json.loads(_row(database, session_id, "costs")[0]))
 
 
-def profile(database: Database, session_id: int) -> Profile:
-    return Profile(*_row(database, session_id, "name, guidelines, second_share"))
+def standing(database: Database, session_id: int) -> tuple[Profile, Progress]:
+    """Every transaction starts with this, so it is one statement on the ends of indexes."""
+    *profile, items, has_truth, segment, query, event = _row(database, session_id, _STANDING)
+    progress = Progress(max(items or 0, 0), bool(has_truth), segment or 0, query or 0, event or 0)
+    return Profile(*profile), progress
 
 
 def update(database: Database, session_id: int, **changes: str | float) -> None:

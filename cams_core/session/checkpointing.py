@@ -1,0 +1,29 @@
+"""When a session stores a checkpoint."""
+
+from contextlib import suppress
+
+from cams_core.errors import StoreError
+from cams_core.session.state import State
+from cams_core.session.store import checkpoints
+
+EVERY = 32  # events
+_MOST_LESSONS = 4 * EVERY  # that a person is kept waiting for
+
+
+def save_if_due(state: State) -> None:
+    """Call it outside a transaction. A store that cannot take it loses nothing."""
+    if state.since_checkpoint < EVERY:
+        return
+    with suppress(StoreError):
+        with state.reading():
+            state.since_checkpoint = 0
+            learner, lessons = state.ready_learner(), state.tally.lessons
+            if (learner.behind(lessons) or 0) > _MOST_LESSONS:
+                return
+            revision, tally = state.coding.revision, state.tally.as_json()
+            snapshot = learner.after(lessons).snapshot()
+        with state.writing():
+            if state.coding.revision == revision:  # or it might hold an item that is erased by now
+                checkpoints.put(
+                    state.database, state.id, tally, learner.sampled, revision, snapshot
+                )

@@ -1,0 +1,61 @@
+"""Removes an item's content from the store's file. Its id, votes and label stay, for the counts."""
+
+from collections.abc import Iterable
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cams_core.errors import StoreError
+from cams_core.session import labels, queries
+from cams_core.session.state import State
+from cams_core.session.store import checkpoints
+from cams_core.session.store import items as stored
+from cams_core.session.store.journal import Event
+from cams_core.streams.columns import split_prefix
+from cams_core.streams.names import MEDIA
+
+_SCAN = 65_536  # items at a time
+
+
+def erase(state: State, item_ids: Iterable[object], annotator: str) -> None:
+    """Call it outside a transaction. Repeating it finishes one that was cut short."""
+    with state.writing():
+        positions = sorted(set(labels.positions_of(state, item_ids)) - state.coding.erased)
+        paths = {path for position in positions for path in _blank(state, position)}
+        for record in queries.pending_at(state, set(positions)):
+            queries.give_back(state, record, "withdraw", annotator)
+        checkpoints.delete(state.database, state.id)  # a strategy keeps features of the items
+        state.append(*(Event("erase", annotator, position=position) for position in positions))
+        stored.delete_media(state.database, state.id, _unused(state, paths))
+    try:
+        stored.overwrite_deleted(state.database)
+    except StoreError as error:
+        raise StoreError(
+            "The item is erased, but the store's file may still hold traces of it. Close programs "
+            "that read the store, check that the disk has room for a copy of it, and erase again."
+        ) from error
+
+
+def _blank(state: State, position: int) -> list[str]:
+    """Returns the paths of the item's media."""
+    start, table, truth = stored.read_chunk(state.database, state.id, position)
+    row, layout = position - start, state.layout
+    paths = [table[kind][row].as_py() for kind in MEDIA if kind in table.column_names]
+    for index, column in enumerate(table.schema):
+        is_context = column.name in (*layout.numbers, *layout.categories)
+        if is_context or (column.name != "id" and not split_prefix(column.name)[0]):
+            # Made anew from the values, since a null in Arrow only hides the bytes behind it.
+            cells = table[index].to_pylist()
+            cells[row] = float("nan") if column.name in layout.numbers else None
+            table = table.set_column(index, column, pa.array(cells, column.type))
+    stored.put_chunk(state.database, state.id, start, table, truth)
+    return [path for path in paths if path]
+
+
+def _unused(state: State, paths: set[str]) -> set[str]:
+    """Another item may show the same file."""
+    for start in range(0, len(state.items) if paths else 0, _SCAN):
+        table = state.items.table(start, min(start + _SCAN, len(state.items)))
+        for kind in set(MEDIA).intersection(table.column_names):
+            paths = paths.difference(pc.unique(table[kind]).to_pylist())
+    return paths

@@ -1,0 +1,108 @@
+"""What the played rounds and their labels give to estimates. Use inside `State.reading()`."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from cams_core.selection import engine
+from cams_core.selection.evidence import Evidence, PlayedRounds, fairly_supplied
+from cams_core.selection.settings import whole_number
+from cams_core.session.lessons import Answer
+from cams_core.session.log import Log
+from cams_core.session.state import State
+from cams_core.strategies.arrays import NONE, Codes, Flags
+
+
+def played_rounds(state: State, last: int | None = None) -> PlayedRounds:
+    """With `last`, only so many of the latest rounds, numbered from 0 again."""
+    log, history, start = state.log, state.history(), _window_start(state, last)
+    rounds = history.rounds[start:]
+    prediction = rounds["prediction"]
+    answered, skipped, unanswered = _fates(log, start)
+    others = {at for at in log.answers if start <= at < state.played} - answered - skipped
+    late = {at for at in others if log.answers[at].late}
+    # A label that came in another way counts as drawn only where the strategy's own draw hit it.
+    hit = _drawn(state, others)
+    supplied = fairly_supplied(*map(_sorted, (hit & late, answered | skipped, unanswered - others)))
+    drawn = _sorted(answered | skipped | (hit - late) | set(supplied.tolist()))
+    given = [None if at in skipped else log.answers[at] for at in drawn.tolist()]
+    label, judged, wrong = _judged(given, prediction[drawn - start])
+    checked = _sorted(others.difference(drawn.tolist()))
+    _, certain, checked_wrong = _judged(
+        [log.answers[at] for at in checked.tolist()], prediction[checked - start]
+    )
+    per_round = prediction, rounds["risk"], history.chance(start)
+    per_draw = drawn - start, ~judged, wrong, label
+    return PlayedRounds(*per_round, *per_draw, checked[certain] - start, checked_wrong[certain])
+
+
+def evidence(state: State, last: int | None = None) -> Evidence:
+    """With `last`, only so many of the latest played rounds, numbered from 0 again."""
+    learner, items, start = state.learner(state.played), state.items, _window_start(state, last)
+    stop, rounds = len(items) if last is None else state.played, played_rounds(state, last)
+    answers = [
+        each for at, each in state.log.answers.items() if start <= at < stop and each.teaches
+    ]
+    feedback = learner.feedback(answers)
+    late = {each.position - start for each in answers if each.late}
+    return Evidence(
+        state.layout,
+        learner.setup,
+        rounds,
+        [replace(each, position=each.position - start) for each in feedback] if start else feedback,
+        stop - start,
+        lambda positions: items.take(positions + start),
+        retired=state.coding.retired,
+        late=frozenset(late.difference(rounds.drawn[~rounds.skipped].tolist())),
+    )
+
+
+def _window_start(state: State, last: int | None) -> int:
+    if last is None:
+        return 0
+    return max(state.played - whole_number("number of recent rounds", last, least=1), 0)
+
+
+def _fates(log: Log, start: int) -> tuple[set[int], set[int], set[int]]:
+    """The positions of the strategy's queries: answered, skipped, and open or expired."""
+    answered, skipped, unanswered = set[int](), set[int](), set[int]()
+    fates = {"answer": answered, "skip": skipped, "expire": unanswered, "withdraw": set[int]()}
+    for query in log.first_queries:
+        if query.position >= start:
+            outcome = log.outcomes.get(query.id)
+            (fates[outcome.kind] if outcome else unanswered).add(query.position)
+    # A label that was brought later judges a skipped round. Late truth may favour mistakes.
+    relabeled = {at for at in skipped if at in log.answers and not log.answers[at].late}
+    return answered | relabeled, skipped - relabeled, unanswered - answered - skipped
+
+
+def _judged(answers: list[Answer | None], predictions: Codes) -> tuple[Codes, Flags, Flags]:
+    """Each answer's label, whether it judges the prediction, and whether it finds it wrong."""
+    label = np.array([answer.label if answer else NONE for answer in answers], int)
+    judged = np.array([_judges(*pair) for pair in zip(answers, predictions, strict=True)], bool)
+    return label, judged, judged & ((label != predictions) | (predictions == NONE))
+
+
+def _judges(answer: Answer | None, prediction: int) -> bool:
+    """In a further pass, a bare "wrong" may be about another prediction than the one played."""
+    if answer is None or answer.label != NONE:
+        return answer is not None
+    return answer.query is not None and answer.query.prediction == prediction
+
+
+def _drawn(state: State, positions: Collection[int]) -> set[int]:
+    """Those of the positions that came up as queries, whether or not they needed one."""
+    wanted, drawn = _sorted(positions), set[int]()
+    for segment in state.history().segments if len(wanted) else ():
+        start = segment.run_state.start
+        if segment.stop > wanted[0] and start <= wanted[-1]:
+            inside = wanted[slice(*np.searchsorted(wanted, [start, segment.stop]))]
+            if len(inside):
+                hits = engine.drawn(segment.run_state, segment.rounds["probability"])
+                drawn.update(inside[hits[inside - start]].tolist())
+    return drawn
+
+
+def _sorted(positions: Collection[int]) -> Codes:
+    return np.array(sorted(positions), int)

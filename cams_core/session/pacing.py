@@ -1,0 +1,98 @@
+"""The budget and the horizon that a strategy is told, for each way of granting labels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cams_core.selection.budget import DAY, Allowance, Budget
+from cams_core.selection.engine import Earning
+from cams_core.selection.settings import RATE_ITEMS
+from cams_core.session.learner import stated_horizon
+from cams_core.session.state import State
+from cams_core.session.store import journal
+from cams_core.session.tally import FurtherPass
+from cams_core.strategies.base import RunState
+
+_AHEAD = DAY / 4  # the labels in hand are spread over the items expected in this time
+_FULL_RESERVE = 8  # the free labels from which `Earning` holds nothing back
+
+
+@dataclass(frozen=True)
+class Pace:
+    """A fixed budget, spread up to a horizon that doubles whenever the stream outruns it."""
+
+    budget: int
+    horizon: int
+    backlog: int = 0  # the rounds before this position are predicted, but not asked about
+
+    def at(self, start: int) -> tuple[int, int, int]:
+        """The budget and the horizon at that position, and the position up to which they hold."""
+        if start < self.backlog:
+            return 0, max(self.horizon, self.backlog), self.backlog
+        return self._at(start)
+
+    def earning(self, run_state: RunState, count: int) -> Earning | None:
+        """The limits on a block's queries, where labels are still coming in."""
+        return None if run_state.start < self.backlog else self._earning(run_state, count)
+
+    def _at(self, start: int) -> tuple[int, int, int]:
+        horizon = self.horizon
+        while horizon <= start:
+            horizon *= 2
+        return self.budget, horizon, horizon
+
+    def _earning(self, run_state: RunState, count: int) -> Earning | None:
+        return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ByRate(Pace):
+    """No end is known, so the strategy paces itself to a point that keeps moving ahead."""
+
+    rated: Budget  # only its rate matters
+    unrated: int
+
+    def _at(self, start: int) -> tuple[int, int, int]:
+        horizon = (start // RATE_ITEMS + 2) * RATE_ITEMS
+        earned = int(self.rated.earned_by(horizon - self.unrated))
+        return self.budget + earned, horizon, horizon - RATE_ITEMS
+
+    def _earning(self, run_state: RunState, count: int) -> Earning:
+        earned = self.rated.earned_by(run_state.rounds(count) - self.unrated)
+        return Earning(self.budget + earned - run_state.spent, (self.rated.rate or 0) / RATE_ITEMS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ByDay(Pace):
+    per_day: int
+
+    def _earning(self, run_state: RunState, count: int) -> Earning:
+        free = self.budget - run_state.spent
+        per_item = min(max(free, 1) / (run_state.horizon - run_state.start), 1)
+        # A small allowance never has enough in hand to keep the usual reserve.
+        spare = max(_FULL_RESERVE - self.per_day // 8, 0) if free > 0 else 0
+        return Earning(np.full(count, float(free + spare)), per_item)
+
+
+def pace(state: State, budget: Budget, further: FurtherPass | None) -> Pace:
+    tally = state.tally
+    if further:
+        return Pace(budget.total - further.spent_before, further.stop)
+    if daily := tally.allowance:
+        horizon = len(state.items) + _expected_items(state, daily)
+        return _ByDay(budget.total, horizon, tally.backlog, per_day=daily.per_day)
+    fixed, horizon = budget.fixed + budget.granted, stated_horizon(state.definition)
+    if not budget.rate:
+        return Pace(fixed, horizon, tally.backlog)
+    rated = Budget(0, budget.rate)
+    return _ByRate(fixed, horizon, tally.backlog, rated=rated, unrated=tally.unrated)
+
+
+def _expected_items(state: State, daily: Allowance) -> int:
+    """As many as came in that time before this batch. Grants record the time and the position."""
+    now = daily.paid_until
+    anchor = journal.last_event_by(state.database, state.id, "grant", now - _AHEAD)
+    if anchor is None or anchor.at < daily.since:  # it is too early to know the traffic
+        return max(state.played - daily.position, RATE_ITEMS)
+    arrived = max(state.played - (anchor.position or 0), 0)
+    return int(arrived * _AHEAD / (now - anchor.at))
