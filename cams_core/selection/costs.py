@@ -18,12 +18,12 @@ import pandas as pd
 
 from cams_core.errors import InputError
 from cams_core.streams import limits
-from cams_core.streams.encode.numbers import Parsed, parse_numbers
 from cams_core.streams.load.files import PARQUET, WORKBOOKS, find_files
 from cams_core.streams.load.formats import table_of
 from cams_core.streams.load.formats.text import open_text
 from cams_core.streams.load.options import ReadOptions
 from cams_core.streams.names import listed, name_key, quoted
+from cams_core.streams.numbers import Parsed, parse_numbers
 from cams_core.streams.table import RowLocations, column_of_values
 
 LARGEST = 1e15
