@@ -197,14 +197,14 @@ def tables(runs: pd.DataFrame) -> str:
         "uniform": ("uniform pick trails by", ".2f"),
     }
     plain = runs[runs["case"] == PLAIN].infer_objects()
-    parts = [_table(runs, "case", columns), _table(plain, "stream", columns)]
+    parts = [mean_table(runs, "case", columns), mean_table(plain, "stream", columns)]
     chances = pd.DataFrame(plain["chances"].explode().tolist(), columns=["stated", "best"])
     bands = pd.cut(chances["stated"], [0, 0.05, 0.25, 0.5, 0.75, 0.95, 1], include_lowest=True)
     chances["chance of being best"] = bands.map(
         lambda band: f"{abs(band.left):.0%} to {band.right:.0%}"
     )
     shown = {"stated": ("mean stated", ".1%"), "best": ("was best", ".1%")}
-    parts.append(_table(chances.sort_values("stated"), "chance of being best", shown))
+    parts.append(mean_table(chances.sort_values("stated"), "chance of being best", shown))
     figures = ["macro-F1", "recall", "gain over the best model", "gain over a majority vote"]
     full = plain.dropna(subset="settled").infer_objects()
     settled = full[full["settled"]]
@@ -229,7 +229,7 @@ def tables(runs: pd.DataFrame) -> str:
     return "\n\n".join([*parts, "\n".join(lines)])
 
 
-def _table(rows: pd.DataFrame, by: str, columns: dict[str, tuple[str, str]]) -> str:
+def mean_table(rows: pd.DataFrame, by: str, columns: dict[str, tuple[str, str]]) -> str:
     lines = [[by, "n", *(title for title, _ in columns.values())], ["---"] * (len(columns) + 2)]
     for name, group in rows.groupby(by, sort=False, observed=True):
         means = (format(group[column].mean(), style) for column, (_, style) in columns.items())

@@ -8,6 +8,7 @@ from cams_core.server.ui.actions import action_button
 from cams_core.server.ui.context import choose_session, open_page
 from cams_core.server.ui.downloads import downloads
 from cams_core.server.ui.sections import show_blocks, show_finding
+from cams_core.server.ui.target import show_target
 from cams_core.server.ui.text import literal
 from cams_core.workflows.results import report
 from cams_core.workflows.results.more_labels import allow_labels
@@ -90,7 +91,8 @@ if next_page := st.session_state.pop("results_next_page", None):
     open_page(next_page, session.name)
 with top, st.spinner("Weighing the labels…"):
     name, verdict = session.name, current_verdict(session)
-top.caption(findings.basis(verdict))
+has_target = session.guarantee() is not None
+top.caption(findings.basis(verdict, has_target))
 
 choice = findings.has_choice(verdict)
 routing = [findings.worth_routing] * choice
@@ -100,7 +102,7 @@ for column, answer in zip(st.columns(len(questions), border=True), questions, st
         finding = answer(verdict)
         st.caption(literal(finding.question))
         show_blocks(report.summary(finding))
-        if answer is findings.can_stop and verdict.labels_wanted:
+        if answer is findings.can_stop and verdict.labels_wanted and not has_target:
             offer_labels()
 
 tabs = {
@@ -109,6 +111,7 @@ tabs = {
     "Classes": classes_tab,
     **({"Cost": cost_tab} if choice else {}),
     "Second look": second_look_tab,
+    "Target": lambda: show_target(session),
     "Downloads": downloads_tab,
 }
 for tab, draw in zip(st.tabs(list(tabs), key="tab", on_change="rerun"), tabs.values(), strict=True):

@@ -14,6 +14,7 @@ from cams_core.selection.estimates.loss import Estimate
 from cams_core.selection.estimates.verdict import Verdict
 from cams_core.selection.results import findings
 from cams_core.selection.results.finding import Chart, Finding
+from cams_core.session.target.finding import guarantee_finding
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -69,7 +70,7 @@ class Results:
                 if isinstance(part, str):
                     lines.append(textwrap.indent(textwrap.fill(part, _LINE - 2), "  "))
                 else:
-                    lines.append(textwrap.indent(part.to_string(index=False), "    "))
+                    lines += (f"    {line}" for line in _table_lines(part))
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
@@ -103,6 +104,9 @@ def gather_results(session: "Session") -> Results:
     if choice and costs:
         said["cost"] = findings.by_cost(verdict, costs)
 
+    parts = {"guarantee": guarantee_finding(session)}
+    said |= {topic: part[0] for topic, part in parts.items() if part}
+
     advised = choice and not verdict.early
     gains, trim = (verdict.gains, verdict.trim) if advised else (None, None)
     figures = {
@@ -122,9 +126,11 @@ def gather_results(session: "Session") -> Results:
         "second_look": verdict.slips,
         "costs": costs,
         "cheapest_model": findings.cheapest_model(verdict, costs),
+        **{topic: part[1] if part else None for topic, part in parts.items()},
     }
+    basis = findings.basis(verdict, has_target="guarantee" in said)
     best, board = None if verdict.silent else verdict.best, verdict.board.join(verdict.macro_f1)
-    return Results(session.name, findings.basis(verdict), best, verdict.loss, board, said, figures)
+    return Results(session.name, basis, best, verdict.loss, board, said, figures)
 
 
 def _without_charts(finding: Finding) -> Iterator[Any]:
@@ -136,6 +142,12 @@ def _without_charts(finding: Finding) -> Iterator[Any]:
             yield part.head(_MOST_ROWS)
             if len(part) > _MOST_ROWS:
                 yield f"The table has {len(part) - _MOST_ROWS:,} more."
+
+
+def _table_lines(table: pd.DataFrame) -> list[str]:
+    rows = [list(map(str, row)) for row in (table.columns, *table.itertuples(index=False))]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def _finding_as_dict(finding: Finding) -> dict[str, object]:

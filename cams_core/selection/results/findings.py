@@ -15,15 +15,16 @@ _PROBABLE = 0.85
 _LONGEST_TEXT = 120
 
 
-def basis(verdict: Verdict) -> str:
+def basis(verdict: Verdict, has_target: bool) -> str:
     """What every figure rests on."""
     known = f" ({verdict.known:,} of them brought or kept from before)" * bool(verdict.known)
-    late = f" The {words.count(verdict.late, 'late label')} only rule out what is impossible."
+    late = f" Late truth ({verdict.late:,}) may favour mistakes, so it only sets bounds."
+    target = " Answers given for the target are left out, since they are no random sample."
     return (
         f"Estimated from {words.count(verdict.labels, 'label')}{known} on "
         f"{words.count(verdict.items, 'item')}, of which {verdict.rounds:,} are played."
-        f"{late * bool(verdict.late)} Figures are against the person's answers, taken as right. "
-        "Brackets hold 95% intervals."
+        f"{late * bool(verdict.late)}{target * has_target} "
+        "Figures are against the person's answers, taken as right. Brackets hold 95% intervals."
     )
 
 
@@ -229,7 +230,7 @@ def second_look(verdict: Verdict) -> Finding:
         "Answer": slips["label"],
         "Expected instead": slips["likelier"],
         "Models for it": [f"{votes} of {len(verdict.models)}" for votes in slips["votes"]],
-        "Chance of that answer": slips["expected"].map(words.chance),
+        "Chance of the answer given": slips["expected"].map(words.chance),
     }
     if slips["text"].notna().any():
         table["Text"] = [words.shortened(text, _LONGEST_TEXT) for text in slips["text"].fillna("")]
