@@ -81,3 +81,28 @@ def next_item(page, after=None):
         return shown && "ready" in shown && shown.round !== after && [shown.round];
     }"""
     return page.wait_for_function(ready, arg=after).json_value()[0]
+
+
+def settled(page):
+    """Waits until the page has been drawn and no run follows, and gives it."""
+    page.wait_for_function("""() => {
+        const state = document.querySelector(".stApp")?.dataset.testScriptState;
+        if (state !== "notRunning") window.stillSince = null;
+        else return performance.now() - (window.stillSince ??= performance.now()) > 150
+            && !(window.stillSince = null);
+    }""")
+    return page
+
+
+def double_click(page, target, gap=0.25):
+    """Two clicks on one spot, stamped `gap` seconds apart however busy the machine is."""
+    target.hover()  # which waits until nothing covers it
+    place, start = target.bounding_box(), time.time()
+    spot = {"x": place["x"] + place["width"] / 2, "y": place["y"] + place["height"] / 2}
+    devtools = page.context.new_cdp_session(page)
+    for moment in (start, start + gap):
+        time.sleep(max(moment - time.time(), 0))
+        for kind in ("mousePressed", "mouseReleased"):
+            event = {"type": kind, "button": "left", "clickCount": 1, "timestamp": moment}
+            devtools.send("Input.dispatchMouseEvent", event | spot)
+    devtools.detach()

@@ -1,11 +1,14 @@
 """Users, tokens, and the guard's rules. test_served.py holds them to a real server."""
 
 import json
+import re
 
 import pytest
 
 from cams_core.server.access.people import add_user
 from cams_core.server.access.site import Site
+from cams_core.workflows.team import team_of
+from tests.made_streams import make_stream
 
 LIST = "/api/sessions"
 WIDE = Site("0.0.0.0")
@@ -34,6 +37,8 @@ def test_a_token_works_until_revoked_and_the_app_then_stays_locked(cams, client_
         (["add", "local"], "no login"),
         (["add", "a\nb"], "one line"),
         (["add", "ben", "--url", "https://example.org/cams"], "no path"),
+        (["add", "ben", "--session", "nope"], "no session named 'nope'"),
+        (["assign", "ben", "--all"], "The users are: ana"),
         (["revoke", "ben"], "The users are: ana"),
     ],
 )
@@ -41,6 +46,37 @@ def test_users_explains_a_refusal(cams, words, cause):
     assert "You now need a link too" in cams("users", "add", "ana").output
     result = cams("users", *words)
     assert (result.exit_code, cause in result.stderr) == (1, True)
+
+
+def test_an_annotator_reaches_only_their_own_sessions(cams, client_for, store):
+    for name in ("mine too", "theirs"):
+        store.create(name, make_stream(20), "hedge")
+    added = json.loads(cams("users", "add", "ana", "--session", "mine too", "--json").output)
+    ana = client_for(added["token"])
+    assert added["link"] == f"http://127.0.0.1:8501/?session=mine+too&token={added['token']}"
+    store.rename("mine too", "mine")
+    assert ana.get(LIST).json() == ["mine"]
+    assert ana.get(f"{LIST}/mine/query").json()
+
+    # Every route of a session, as the app itself lists them.
+    body = {"query_id": 1, "opening": 0}
+    for path, methods in ana.get("/api/openapi.json").json()["paths"].items():
+        for method in methods if "{name}" in path else ():
+            address = re.sub(r"{\w+}", "1", path.replace("{name}", "theirs"))
+            reply = ana.request(method, f"/api{address}", json=body)
+            assert reply.status_code in (403, 404, 422), path
+    assert "theirs" not in ana.get(f"{LIST}/unknown").text
+    assert store.open("theirs").status().rounds == 0
+
+    assert "works on theirs" in cams("users", "assign", "ana", "theirs").output
+    assert ana.get(LIST).json() == ["theirs"]
+    assert not team_of(store.open("mine")).holders
+    store.delete("theirs")
+    assert ana.get(LIST).json() == []
+    cams("users", "assign", "ana", "--all")
+    store.create("future", make_stream(20))
+    assert ana.get(LIST).json() == ["mine", "future"]
+    assert json.loads(cams("users", "list", "--json").output)[0]["sessions"] is None
 
 
 def test_a_link_becomes_a_cookie_and_leaves_the_address(client_for, store):

@@ -16,7 +16,6 @@ import pytest
 from playwright.sync_api import expect
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
-from tests.team import offline
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
@@ -25,6 +24,7 @@ from cams_core import Store, read_stream
 from cams_core.server.access.people import add_user, revoke_user
 from cams_core.server.ui.server import _is_for_owners
 from tests.made_streams import make_frame
+from tests.server import offline
 from tests.serving import ROOT, Server, free_port
 
 PUBLIC_NAME = "labels.localhost"  # browsers resolve it to loopback by themselves
@@ -68,7 +68,7 @@ def open_as(page, app, name, address="/?"):
 
 
 def press(page, key):
-    page.wait_for_timeout(400)  # the labeling is deaf for an item's first moments
+    page.wait_for_timeout(400)  # an item takes no key in its first moments
     page.keyboard.press(key)
 
 
@@ -180,10 +180,12 @@ def test_two_browsers_label_one_live_session_and_the_owner_settles(app, new_page
     ben.goto(f"{app.url}/results?session=pair")
     expect(ben.get_by_text("Page not found")).to_be_visible()
     ben.close()
-    maria.locator(".st-key-revoke-ana").get_by_role("button").click()
+    maria.locator("[class*=st-key-ask-revoke-ana]").get_by_role("button").click()
+    maria.get_by_role("button", name="Revoke for good").click()
     expect(maria.get_by_text("ana · annotator")).to_have_count(0)
     press(ana, "1")
     expect(ana.get_by_text("has been revoked")).to_be_visible()
+    expect(ana.get_by_text("detail")).to_have_count(0)
     assert session.status().labels_used == 3
 
 

@@ -2,10 +2,11 @@ import subprocess
 import sys
 
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
-from cams_core import read_stream
-from cams_core.workflows.history import answer_page
+from cams_core import InputError, read_stream
+from cams_core.workflows.history import answer_page, relabel
 from tests.made_sessions import media_folder
 from tests.made_streams import answer, make_frame, truth_of
 
@@ -35,6 +36,21 @@ def test_answers_are_paged_newest_first_and_searched(store):
     assert answer_page(session, search=".*").answers == []
 
 
+def test_skips_are_listed_and_can_be_labeled_for_no_budget(store):
+    session = store.create("s", read_stream(make_frame(9)), "hedge", 9)
+    session.tell(session.ask(), "card_not-working")
+    session.skip(session.ask("ana"))
+    session.tell(session.ask(), "c0")
+    assert [each.skipped for each in answer_page(session).answers] == [False, True, False]
+    assert ids(answer_page(session, search="Working card")) == ["i0"]
+
+    (skip,) = answer_page(session, skipped=True).answers
+    assert (skip.annotator, relabel(session, skip, "bo", "c1")) == ("ana", "Item i1 is now c1.")
+    assert (answer_page(session, skipped=True).matches, session.status().labels_used) == (0, 2)
+    with pytest.raises(InputError, match="labeled since"):
+        relabel(session, skip, "bo", "c2")
+
+
 def test_the_page_imports_nothing_that_loads_code():
     check = (
         "import sys, cams_core.server.ui.answers, cams_core.server.ui.session_changes, "
@@ -56,7 +72,8 @@ def upload(page, name, text, which):
     page.locator("input[type=file]").nth(which).set_input_files(file)
 
 
-def test_a_user_corrects_downloads_and_changes_course(store, tmp_path, server, page):
+@pytest.mark.slow
+def test_a_user_corrects_downloads_and_changes_the_session(store, tmp_path, server, page):
     stream = read_stream(media_folder(tmp_path / "in", 30))
     session = store.create("s", stream, "hedge", 30)
     answer(session, truth_of(stream), 12)
@@ -69,7 +86,13 @@ def test_a_user_corrects_downloads_and_changes_course(store, tmp_path, server, p
 
     page.get_by_role("button", name="Next page").click()
     expect(page.locator("audio")).to_have_count(2)
-    choose(page, "Label of round 2", "*new* $x$")
+    for typed, keys in [("2", ["Enter"]), ("*new* $x$", ["Enter", "Enter"])]:
+        box = page.get_by_label("Label of round 2")
+        box.fill(typed)
+        for key in keys:
+            box.press(key)
+        expect(box).to_have_attribute("placeholder", "c2" if typed == "2" else typed)
+    assert session.classes == ["c0", "c1", "c2", "*new* $x$"]
     expect(page.get_by_text("Item i1 is now *new* $x$.")).to_be_visible()
     page.get_by_role("textbox", name="Search").fill("number 7.")
     page.keyboard.press("Enter")

@@ -1,14 +1,20 @@
-"""The labeling page in a real Chromium."""
+"""The labeling page in real browsers."""
 
 import itertools
+import os
+import re
 
 import pandas as pd
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
 
 from cams_core import Store, read_stream
+from tests.firefox import PROGRAM, firefox
 from tests.made_streams import make_frame, make_stream
-from tests.serving import SCREEN, Server, next_item
+from tests.serving import SCREEN, Server, next_item, settled
+
+pytestmark = pytest.mark.slow
 
 _names = (f"s{number}" for number in itertools.count())
 
@@ -113,11 +119,11 @@ def test_a_refresh_a_second_tab_and_a_kill_resume_at_the_same_query(app, start, 
     page.reload()
     next_item(page)
     app[1].kill()
+    expect(page.locator(".stApp")).not_to_have_attribute("data-test-connection-state", "CONNECTED")
     page.keyboard.press("3")
+    expect(page.get_by_text("cannot be reached, so that press was not saved")).to_be_visible()
     app[1].start()
-    page.wait_for_function(
-        "!document.querySelector('.cams-labeling').parentElement.camsLabelingTab.pending"
-    )
+    expect(page.get_by_text("cannot be reached")).to_have_count(0)
     assert next_item(page) == shown
     press(page, "1")
     assert labels(session) == ["c0", "c1", "c0"]
@@ -134,6 +140,12 @@ def test_a_class_of_two_digits_is_typed_whole(start, page):
 def test_many_classes_are_found_by_typing_and_a_class_can_be_added(start, page):
     session = start(make_stream(600, classes=77))
     assert page.locator(".cams-answers button").count() <= 3
+    assert set("1234567890") <= set(page.locator(".cams-part-choices kbd").all_inner_texts())
+    page.keyboard.press("/")
+    expect(page.get_by_role("listbox").get_by_role("option")).to_have_count(77)
+    page.keyboard.type("c1")
+    expect(page.get_by_text("11 of 77 classes")).to_be_visible()
+    page.keyboard.press("Escape")
     page.keyboard.type("c76")
     press(page, "Enter")
     page.keyboard.type("nonsense")
@@ -151,6 +163,16 @@ def test_blind_hides_the_prediction_and_enter_does_nothing(start, page):
     other = next(name for name in session.classes if name != session.ask().prediction)
     press(page, str(session.classes.index(other) + 1))
     assert labels(session) == [other]
+
+    received = []
+    page.on("websocket", lambda socket: socket.on("framereceived", lambda got: received.append(got)))
+    page.reload()
+    press(page, "1")
+    sent = b"".join(received)
+    assert b'"prediction": null' in sent
+    assert not re.search(rb'"(prediction|label)": "', sent)
+    page.get_by_label("Blind").uncheck()
+    expect(page.locator(".cams-prediction")).to_have_text(session.ask().prediction)
 
 
 def test_step_and_play_stream_items_and_stop_at_a_query(start, page):
@@ -176,6 +198,20 @@ def test_autoplay_answers_from_the_label_column(start, page):
     assert labels(session) == truth[session.answers()["item_id"]].tolist()
 
 
+def test_space_pauses_autoplay_and_undo_names_the_persons_own_answer(start, page):
+    session = start(make_stream(), "hedge", budget=200)
+    press(page, "1")
+    page.get_by_label("Autoplay").check()
+    expect(page.get_by_text("Autoplay saved round")).to_be_visible()
+    page.keyboard.press("Space")
+    expect(page.get_by_role("button", name="Pause")).to_have_attribute("aria-pressed", "true")
+    page.wait_for_timeout(1000)  # two of autoplay's steps
+    used = int(next_item(settled(page))) - 1
+    press(page, "ArrowDown")
+    assert session.status().labels_used == used + 1
+    expect(page.get_by_role("button", name="Undo round 1 (c0)")).to_be_visible()
+
+
 def test_a_bandit_asks_right_or_wrong(start, page):
     session = start(make_stream(), "exp3")
     right = session.ask().prediction
@@ -195,18 +231,66 @@ def test_users_text_is_shown_as_typed(start, page):
     expect(page.locator(".legendtext", has_text="<i>")).to_have_text(model)
 
 
-def test_sessions_are_renamed_and_deleted_with_a_confirmation(app, page):
+def test_an_open_page_shows_a_budget_that_was_raised_elsewhere(start, page):
+    session = start(make_stream(), budget=0, known_labels={"i3": "c0", "i4": "c1"})
+    expect(page.locator(".cams-progress")).to_contain_text("0 of 0 labels + 2 kept")
+    session.set_budget(5)
+    expect(page.get_by_text("Your label, please")).to_be_visible()
+
+
+@pytest.mark.filterwarnings("ignore:The models")
+def test_nothing_is_cut_off_on_a_small_screen(start, page, tmp_path):
+    Image.new("RGB", (300, 1200), "teal").save(tmp_path / "tall.png")
+    frame = make_frame(200, accuracies=[0.8] * 8, classes=12).assign(image="tall.png")
+    frame = frame.rename(columns=lambda name: name.replace("_m", "_a-model-with-a-long-name-"))
+    frame.to_csv(tmp_path / "stream.csv", index=False)
+    page.set_viewport_size({"width": 1280, "height": 720})
+    start(read_stream(tmp_path / "stream.csv"))
+    press(page, "1")
+
+    def bottom(part):
+        return part.evaluate("node => node.getBoundingClientRect().bottom")
+
+    expect(page.locator(".xtitle")).to_have_count(3)
+    assert max(map(bottom, page.locator(".xtitle").all())) <= 720
+    weights = page.locator(".js-plotly-plot").first
+    whole, drawn = weights.bounding_box(), weights.locator(".nsewdrag").bounding_box()
+    assert drawn["height"] > 0.7 * whole["height"] and drawn["width"] > 0.5 * whole["width"]
+    for width in (1280, 900, 420):
+        page.set_viewport_size({"width": width, "height": 720})
+        picture, answers = page.locator(".cams-item img"), page.locator(".cams-answers")
+        assert picture.bounding_box()["height"] >= 60
+        assert bottom(picture) <= page.locator(".cams-verdict").bounding_box()["y"]
+        assert answers.evaluate("node => node.scrollHeight <= node.clientHeight")
+
+
+@pytest.mark.browser
+@pytest.mark.skipif(
+    not (PROGRAM or os.environ.get("CAMS_REQUIRE_BROWSER")), reason="Firefox is not installed."
+)
+def test_the_labeling_loop_in_firefox(app, tmp_path):
     store, server = app
-    store.create("**first** -> $x$", make_stream())
-    page.goto(f"{server.url}/sessions")
-    expect(page.get_by_text("**first**")).to_be_visible()
-    page.get_by_role("button", name="Rename").first.click()
-    page.get_by_label("New name").fill("second")
-    page.get_by_role("button", name="Save").click()
-    expect(page.get_by_role("dialog")).to_have_count(0)
-    page.get_by_role("button", name="Delete").first.click()
-    expect(page.get_by_text("This cannot be undone")).to_be_visible()
-    assert "second" in store.names()
-    page.get_by_role("button", name="Delete for good").click()
-    expect(page.get_by_text("second", exact=True)).to_have_count(0)
-    assert "second" not in store.names()
+    session = store.create("firefox", make_stream(), "cams", 4)
+    shown = "document.querySelector('.cams-labeling[data-ready]')?.dataset"
+
+    with firefox(tmp_path / "profile") as tab:
+
+        def answer_with(*keys):
+            before = tab.wait_for(f"{shown}.round")
+            tab.press(*keys)
+            return tab.wait_for(f"{shown} && {shown}.round !== '{before}' && `${{{shown}.round}} `")
+
+        tab.goto(f"{server.url}/?session=firefox")
+        mistaken = answer_with("2", "2")
+        answer_with("1")
+        assert answer_with("ArrowLeft") == mistaken
+        answer_with("3")
+        answer_with("ArrowRight")
+        tab.wait_for("document.querySelectorAll('.js-plotly-plot').length === 3")
+        tab.goto(f"{server.url}/?session=firefox")
+        tab.wait_for(f"{shown}.round")
+        accepted = session.ask().prediction
+        answer_with("Enter")
+        answer_with("c", "0", "Enter")
+        tab.wait_for("document.body.innerText.includes('The budget is spent')")
+    assert (labels(session), session.status().skipped) == (["c1", "c2", accepted, "c0"], 1)

@@ -1,5 +1,8 @@
 """What the labeling page shows and does, without a browser."""
 
+import re
+import time
+
 import numpy as np
 import plotly.graph_objects as go
 import pytest
@@ -7,9 +10,9 @@ import pytest
 from cams_core import read_stream
 from cams_core.workflows.charts.thinning import MOST_POINTS, extremes
 from cams_core.workflows.labeling import progress
-from cams_core.workflows.labeling.keys import class_keys
+from cams_core.workflows.labeling.keys import class_keys, keyed_classes
 from cams_core.workflows.labeling.live_charts import INK, live_charts
-from cams_core.workflows.labeling.tab import STAND_IN, LabelingTab
+from cams_core.workflows.labeling.tab import STAND_IN, VISIT_SECONDS, LabelingTab
 from tests.made_streams import answer, make_frame, make_stream, truth_of
 
 
@@ -130,3 +133,46 @@ def test_the_weights_and_the_summary_follow_a_further_pass(store):
 def test_the_reason_is_the_strategys_own(store, strategy, said):
     labeling = LabelingTab(store.create("s", make_stream(), strategy), "local", is_owner=True)
     assert said in labeling.view()["reason"]
+
+
+@pytest.mark.parametrize("blind", [True, False])
+def test_no_panel_gives_away_the_item_on_screen(store, blind):
+    session = store.create("s", make_stream(30), "cams", budget=2)
+    tab, views = LabelingTab(session, "local", is_owner=True, blind=blind), []
+    for budget in (2, 12):  # the second starts a further pass
+        session.set_budget(budget)
+        while (view := tab.view())["stage"] != "finished":
+            views.append(view)
+            action = {"kind": "answer", "label": "c0", **view["query"]} if tab.query else {}
+            tab.act({"kind": "advance", "nonce": len(views), "stepping": True} | action)
+    cards = [view for view in views if "card" in view]
+    assert {view["stage"] for view in cards} == {"query", "passing"}
+    for view in cards:
+        assert view["card"]["round"] not in [each["round"] for each in view["recent"]]
+        assert bool(re.search(r"c\d", str([view["card"], view["recent"]]))) != blind
+    stepped = [view["card"]["round"] for view in cards if view.get("furtherPass")]
+    assert len(set(stepped)) > 5
+
+
+def test_an_owner_who_only_looks_holds_the_last_query_briefly(store, monkeypatch):
+    session = store.create("s", make_stream(), "hedge", budget=1)
+    owner = LabelingTab(session, "maria", is_owner=True)
+    assert owner.view()["stage"] == "query"
+    ana = LabelingTab(session, "ana", is_owner=False)
+    assert "held by" in ana.view()["cause"]
+    later = time.time() + VISIT_SECONDS + 1
+    monkeypatch.setattr(time, "time", lambda: later)
+    owner.view()
+    assert ana.view()["stage"] == "query"
+
+
+def test_keys_stay_when_classes_are_renamed_merged_or_removed(store):
+    session = store.create("s", make_stream(), "hedge", 200)
+    session.tell(session.ask(), "slip")
+    session.undo()
+    session.tell(session.ask(), "later")
+    session.remove_class("slip")
+    session.merge_class("c0", "c2")
+    session.rename_class("c1", "one")
+    keys = {each["name"]: each["key"] for each in gathered(session, keyed_classes)}
+    assert keys == {"one": "2", "c2": "3", "later": "5"}
