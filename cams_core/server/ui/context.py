@@ -9,18 +9,12 @@ from cams_core.server.ui.text import literal
 from cams_core.server.ui.viewer import viewer
 from cams_core.session.session import Session
 
-LABELING_TAB = "labeling"
 _LAST = "last_session"
 
 
-def choose_session(labeling: bool = False) -> Session:
-    """Draws the session picker. Stops the page rather than show a session that was not meant.
-
-    Any page but the `labeling` one frees the query that this tab held there.
-    """
+def choose_session() -> Session:
+    """Draws the session picker. Stops the page rather than show a session that was not meant."""
     store, who = current_store(), viewer()
-    if not labeling and (tab := st.session_state.pop(LABELING_TAB, None)):
-        tab.leave()
     names = people.sessions_for(store, who)
     if not names:
         if not who.is_owner:

@@ -8,13 +8,14 @@ import streamlit as st
 from cams_core.server.access import people
 from cams_core.server.ui.assets import PLOTLY_PATH
 from cams_core.server.ui.components import component
-from cams_core.server.ui.context import LABELING_TAB, open_page
+from cams_core.server.ui.context import open_page
 from cams_core.server.ui.frame import REFRESH_SECONDS, errors_shown
 from cams_core.server.ui.store import current_store
 from cams_core.server.ui.viewer import viewer
 from cams_core.session.session import Session
 from cams_core.workflows.labeling.tab import LabelingTab
 
+_TAB = "labeling"
 _NEXT_PAGES = ("results", "history", "new_session")
 _SCRIPTS = ("dom.js", "finder.js", "labeling_view.js", "labeling_keys.js", "labeling.js")
 
@@ -41,8 +42,14 @@ def labeling_view(session: Session) -> None:
             session.look_ahead(tab.query)
 
 
+def leave_labeling() -> None:
+    """Frees the query that this browser tab held, once it shows something else."""
+    if tab := st.session_state.pop(_TAB, None):
+        tab.leave()
+
+
 def _tab(session: Session) -> LabelingTab:
-    who, tab = viewer(), st.session_state.get(LABELING_TAB)
+    who, tab = viewer(), st.session_state.get(_TAB)
     if not who.is_owner:  # the session may have been taken from them since the page was opened
         people.open_session(current_store(), who, session.name)
     if tab and (tab.session.key, tab.annotator, tab.is_owner) == (
@@ -51,8 +58,7 @@ def _tab(session: Session) -> LabelingTab:
         who.is_owner,
     ):
         return tab
-    if tab:
-        tab.leave()
+    leave_labeling()
     blind = st.session_state.get("blind", st.context.cookies.get("cams_blind") == "on")
-    tab = st.session_state[LABELING_TAB] = LabelingTab(session, who.name, who.is_owner, blind)
+    tab = st.session_state[_TAB] = LabelingTab(session, who.name, who.is_owner, blind)
     return tab
