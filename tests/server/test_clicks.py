@@ -7,8 +7,8 @@ from contextlib import closing
 import pytest
 
 from cams_core.server.access.people import add_user
-from tests.server.teams import disputed
 from tests.made_streams import make_stream
+from tests.server.teams import disputed
 from tests.serving import double_click, settled
 from tests.workflows.compare.running import played
 
@@ -117,7 +117,9 @@ def test_a_double_click_acts_once_and_destroying_asks_first(store, server, page)
     page.goto(f"{server.url}/?session=team&token={token}")
     links = page.get_by_test_id("stTopNavLink")
     links.first.wait_for()
-    pages = dict(links.evaluate_all("all => all.map(a => [a.innerText.split('\\n').pop(), a.href])"))
+    pages = dict(
+        links.evaluate_all("all => all.map(a => [a.innerText.split('\\n').pop(), a.href])")
+    )
 
     acted = {title: sweep(page, store, title, url.split("?")[0]) for title, url in pages.items()}
 

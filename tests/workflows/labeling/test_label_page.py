@@ -165,7 +165,9 @@ def test_blind_hides_the_prediction_and_enter_does_nothing(start, page):
     assert labels(session) == [other]
 
     received = []
-    page.on("websocket", lambda socket: socket.on("framereceived", lambda got: received.append(got)))
+    page.on(
+        "websocket", lambda socket: socket.on("framereceived", lambda got: received.append(got))
+    )
     page.reload()
     press(page, "1")
     sent = b"".join(received)
