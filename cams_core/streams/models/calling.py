@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
-from numbers import Real
 from typing import Any
 
 from cams_core.streams.models.cache import KeptAnswers
@@ -219,10 +218,10 @@ class Calls:
 def _as_list(outputs: Any, count: int) -> list[Any]:
     if hasattr(outputs, "columns") and hasattr(outputs, "to_dict"):
         outputs = outputs.to_dict("records")
-    elif isinstance(outputs, str | Mapping | Real) or getattr(outputs, "ndim", 1) == 0:
-        if count > 1:
-            raise ValueError("it must return a list, with an output for each item that it is given")
-        outputs = [outputs]  # as `squeeze` leaves a batch of one
+    elif getattr(outputs, "ndim", None) == 0:  # as `squeeze` leaves a batch of one
+        outputs = [outputs]
+    elif isinstance(outputs, str | Mapping):
+        raise ValueError("it must return a list, with an output for each item that it is given")
     outputs = list(outputs)
     if len(outputs) != count:
         raise ValueError(f"it returned {len(outputs)} outputs for {count} item(s)")

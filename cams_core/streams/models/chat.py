@@ -1,6 +1,5 @@
 """Asks a language model about one item at a time, through the official OpenAI client."""
 
-import math
 import os
 import re
 from collections.abc import Sequence
@@ -9,6 +8,7 @@ from typing import Any
 from cams_core.errors import InputError, Remedy
 from cams_core.streams.extraction import extract_class
 from cams_core.streams.models.caller import Caller
+from cams_core.streams.models.confidence import confidence_in
 from cams_core.streams.models.inputs import Inputs
 from cams_core.streams.models.language_model import LanguageModel
 from cams_core.streams.models.outputs import Output
@@ -37,7 +37,7 @@ def chat_caller(model: LanguageModel, classes: Sequence[str], inputs: Inputs, ti
     """Raises InputError, before any request, if the model cannot be asked about these items."""
     if not classes:
         raise InputError(f"The {title} needs a list of the classes.", Remedy("classes", "a,b,c"))
-    prompt, chat = Prompt(model.prompt, classes, inputs, title), _Chat(model, classes, title)
+    prompt, chat = Prompt(model, classes, inputs, title), _Chat(model, classes, title)
     return Caller(
         lambda inputs, rows: [chat.ask(prompt.content(inputs, rows[0]))], 1, "", prompt.columns
     )
@@ -101,7 +101,7 @@ class _Chat:
         name = extract_class(text, self._classes) if tokens else None
         return Output(
             self._without_key(text),
-            None if name is None else _probability(name, tokens),
+            None if name is None else confidence_in(name, self._classes, tokens),
             usage and usage.prompt_tokens,
             usage and usage.completion_tokens,
         )
@@ -137,6 +137,8 @@ class _Chat:
         }
         if model.constrain:
             fields["response_format"] = _one_of(self._classes)
+        if "logprobs" not in left_out:
+            fields["top_logprobs"] = 5  # some servers allow no more
         if "max_completion_tokens" in left_out:
             fields["max_tokens"] = model.max_tokens  # its older name
         return self._client.chat.completions.create(
@@ -179,21 +181,3 @@ def _one_of(classes: Sequence[str]) -> dict[str, Any]:
         "type": "json_schema",
         "json_schema": {"name": "class", "strict": True, "schema": schema},
     }
-
-
-def _probability(name: str, tokens: Sequence[Any]) -> float | None:
-    """The probability of the tokens that spell the class where the reply last names it."""
-    # A token can hold part of a character, so the places are counted in bytes.
-    pieces = [bytes(token.bytes) if token.bytes else token.token.encode() for token in tokens]
-    word, reply = rb"(?<![A-Za-z0-9])%s(?![A-Za-z0-9])" % re.escape(name.encode()), b"".join(pieces)
-    found = list(re.finditer(word, reply)) or list(re.finditer(word, reply, re.IGNORECASE))
-    if not found:
-        return None
-    total, start = 0.0, 0
-    for token, piece in zip(tokens, pieces, strict=True):
-        if start < found[-1].end() and start + len(piece) > found[-1].start():
-            if token.logprob is None:
-                return None
-            total += token.logprob
-        start += len(piece)
-    return math.exp(min(total, 0.0))

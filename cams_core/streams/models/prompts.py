@@ -8,13 +8,15 @@ from typing import Any
 
 from cams_core.errors import InputError, Remedy
 from cams_core.streams.models.inputs import Inputs
+from cams_core.streams.models.language_model import LanguageModel
 from cams_core.streams.names import listed, name_key
 from cams_core.streams.table import as_text
 
 # Other braces, such as those of an example in JSON, are left alone.
 _FIELD = re.compile(r"\{(\w(?:[\w .-]*\w)?)\}")
 _INSTRUCTIONS = "Classify the item below."
-_REQUEST = 'The classes are: {classes}.\nReply with JSON alone, in the form {"label": "CLASS"}.'
+_ASK_FOR_JSON = 'The classes are: {classes}.\nReply in JSON, with the class as its "label".'
+_ASK_FOR_VERDICT = 'The classes are: {classes}.\nEnd your reply with "Answer:" and the class.'
 
 
 class Prompt:
@@ -24,9 +26,9 @@ class Prompt:
     """
 
     def __init__(
-        self, template: str | None, classes: Sequence[str], inputs: Inputs, title: str
+        self, model: LanguageModel, classes: Sequence[str], inputs: Inputs, title: str
     ) -> None:
-        self._template, self._classes = template or _INSTRUCTIONS, ", ".join(classes)
+        self._template, self._classes = model.prompt or _INSTRUCTIONS, ", ".join(classes)
         known = {name_key(name): name for name in inputs.frame if name != "audio"}
         fields = [name for name in _FIELD.findall(self._template) if name_key(name) != "classes"]
         if missing := [name for name in fields if name_key(name) not in known]:
@@ -41,27 +43,26 @@ class Prompt:
             self.columns = [inputs.kind] if inputs.kind in ("text", "image") else inputs.context
         if not self.columns:
             inputs.require("text", title)
+        # A server may enforce the schema without showing it to the model, which then answers badly.
+        self._ending = _ASK_FOR_JSON if model.constrain else "" if fields else _ASK_FOR_VERDICT
 
     def content(self, inputs: Inputs, row: int) -> str | list[dict[str, Any]]:
         """The content of the user's message. A picture is sent as a part of its own."""
         cells = {name: as_text(inputs.cell(name, row)) or "" for name in self.columns}
         has_picture = cells.pop("image", None) is not None
+        values = {field: cells.get(name, "") for field, name in self._fields.items()}
 
         def filled(template: str) -> str:  # in one pass, so braces in an item's text stay text
             return _FIELD.sub(
-                lambda field: (
-                    cells.get(self._fields[field[1]], "")
-                    if field[1] in self._fields
-                    else self._classes
-                ),
+                lambda field: values.get(field[1], self._classes),
                 template,
             )
 
-        text = filled(self._template)
-        if not self._fields:
+        parts = [filled(self._template)]
+        if not self._fields and not has_picture:
             item = cells.get("text", "\n".join(f"{name}: {cell}" for name, cell in cells.items()))
-            shown = [] if has_picture else [f"<item>\n{item}\n</item>"]
-            text = "\n\n".join([text, *shown, filled(_REQUEST)])
+            parts.append(f"<item>\n{item}\n</item>")
+        text = "\n\n".join(filter(None, [*parts, filled(self._ending)]))
         if not has_picture:
             return text
         picture = {"url": _data_url(inputs.content("image", row))}

@@ -1,9 +1,12 @@
 """Real models from the Hugging Face Hub. Needs the `hf` extra; run with `pytest -m hub`."""
 
+from importlib.util import find_spec
+
 import pandas as pd
 import pytest
 
-from cams_core import read_stream
+from cams_core import InputError, read_stream
+from cams_core.streams.models import ModelRunner
 from cams_core.streams.models.loading import load_model
 from tests.made_sessions import media_folder
 
@@ -52,3 +55,29 @@ def test_a_model_that_is_no_classifier_is_refused(cams, tmp_path):
     model = "base=hf:distilbert/distilbert-base-uncased"
     result = cams("predict", items, "--model", model, "--out", tmp_path / "out.csv")
     assert result.exit_code == 1 and "no trained classifier" in result.stderr
+
+
+@pytest.mark.parametrize(("family", "longest"), [("Roberta", 32), ("XLNet", 512)])
+def test_a_long_text_is_cut_to_what_the_model_takes(family, longest):
+    import transformers
+
+    sizes = {"hidden_size": 12, "num_hidden_layers": 1, "num_attention_heads": 2}
+    if family == "Roberta":
+        config = transformers.RobertaConfig(vocab_size=30522, max_position_embeddings=34, **sizes)
+    else:
+        config = transformers.XLNetConfig(d_model=12, n_layer=1, n_head=2, d_inner=12)
+    model = getattr(transformers, f"{family}ForSequenceClassification")(config)
+    lengths = []
+    model.register_forward_pre_hook(
+        lambda _, __, given: lengths.append(given["input_ids"].shape[1]), with_kwargs=True
+    )
+    tokenizer = transformers.AutoTokenizer.from_pretrained(SENTIMENT[3:], model_max_length=10**30)
+    pipeline = transformers.pipeline("text-classification", model=model, tokenizer=tokenizer)
+    answers = ModelRunner("m", pipeline).predict(pd.DataFrame({"text": TEXTS}))
+    assert not answers.failed.any() and lengths == [longest]
+
+
+@pytest.mark.skipif(find_spec("timm") is not None, reason="timm is installed")
+def test_a_timm_model_names_the_package_that_it_needs():
+    with pytest.raises(InputError, match="pip install timm"):
+        load_model("hf:timm/resnet18.a1_in1k")

@@ -7,6 +7,7 @@ import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import LinearSVC
 
 from cams_core import InputError, read_stream
@@ -41,6 +42,28 @@ def test_estimators_get_what_they_were_fitted_on():
     assert all(frame[f"pred_{name}"].tolist() == TRUTH for name in models)
     np.testing.assert_allclose(frame["conf_words"], words.predict_proba(ITEMS["text"]).max(axis=1))
     assert "conf_unnamed" not in frame
+
+
+@pytest.mark.parametrize("form", ["frame", "parquet", "csv"])
+def test_an_estimator_gets_the_user_s_own_dtypes(form, tmp_path):
+    draw = np.random.default_rng(0)
+    items = pd.DataFrame(
+        {
+            "zip": draw.choice(["1010", "2020", "3030"], 60),
+            "off": draw.choice(["15%", "5%"], 60),
+            "size": pd.Categorical(draw.choice(["1", "2"], 60)),
+        }
+    )
+    source = items
+    if form != "frame":
+        getattr(items, f"to_{form}")(source := tmp_path / f"items.{form}", index=False)
+        items = getattr(pd, f"read_{form}")(source)
+    truth = items["zip"].astype(str) + "/" + items["off"]
+    fitted = make_pipeline(OneHotEncoder(handle_unknown="ignore"), LogisticRegression())
+    models = {"m": fitted.fit(items, truth), "wrapped": lambda X: fitted.predict(X)}
+    frame = read_stream(source, models=models).to_frame()
+    assert frame["pred_m"].tolist() == frame["pred_wrapped"].tolist() == list(fitted.predict(items))
+    np.testing.assert_allclose(frame["conf_m"], fitted.predict_proba(items).max(axis=1), rtol=1e-6)
 
 
 @pytest.mark.parametrize(

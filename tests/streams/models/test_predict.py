@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from cams_core import read_stream
+from cams_core.streams.models import loading
 from tests.made_sessions import media_folder, picture
 from tests.serving import CAMS
 
@@ -35,6 +36,10 @@ def broken(text):
 
 def shade(image):
     return f"c{image.getpixel((0, 0))[0] % 3}"
+
+def wordy(text):
+    number = int(text[1:-2])
+    return f"I find that {number} is {'odd' if number % 2 else 'Even'}." if number else "unsure"
 
 def prefer(item):
     return "paid"
@@ -151,3 +156,38 @@ def test_without_the_extra_it_says_what_to_install(cams, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     result = cams(*RUN[:-1], "b=hf:some/model", "--out", "out.csv")
     assert result.exit_code == 1 and "cams[hf]" in result.stderr
+
+
+def test_a_finished_run_is_not_paid_for_again(cams):
+    cams(*RUN, "--out", "out.csv")
+    first = Path("out.csv").read_bytes()
+    assert "40 from an earlier run" in cams(*RUN, "--out", "out.csv").stdout
+    assert Path("out.csv").read_bytes() == first
+    Path("mine.py").write_text(f"# A comment.\n{MODELS}\ndef new(text):\n    return 'x'\n")
+    cams(*RUN, "--model", "b=mine.py:batched", "--out", "b.parquet", "--cache", "out.cams-answers")
+    assert bill() == Counter(IDS) and "pred_paid" in pd.read_parquet("b.parquet")
+
+
+def test_a_model_whose_code_has_changed_is_asked_anew(cams):
+    for word in ("old", "new"):
+        Path("edited.py").write_text(f"WORD = {word!r}\ndef say(text):\n    return WORD\n")
+        loading._run_file.cache_clear()  # as a new process would
+        result = cams(*RUN[:-1], "m=edited.py:say", "--out", "out.csv")
+        assert set(pd.read_csv("out.csv")["pred_m"]) == {word}
+    assert "has changed since its last run" in result.stderr
+
+
+def test_a_picture_that_was_replaced_is_asked_about_anew(cams, tmp_path):
+    run = ["predict", media_folder(tmp_path / "in"), "--model", "m=mine.py:shade", "--out", "o.zip"]
+    cams(*run)
+    Path("in/pictures/0.png").write_bytes(picture(1))
+    assert "6 done (5 from an earlier run)" in cams(*run).stdout
+
+
+def test_the_classes_are_read_from_a_function_s_free_text_at_no_further_cost(cams):
+    run = [*RUN[:-1], "m=mine.py:wordy", "--out", "out.csv"]
+    assert "--classes a,b,c" in cams(*run).stderr
+    result = cams(*run, "--classes", "odd,even")
+    assert "1 of 40 outputs" in result.stderr and "'unsure'" in result.stderr
+    assert pd.read_csv("out.csv")["pred_m"].fillna("")[:3].tolist() == ["", "odd", "even"]
+    assert "40 from an earlier run" in result.stdout
