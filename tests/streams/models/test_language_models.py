@@ -91,7 +91,9 @@ def test_a_rerun_pays_only_for_what_is_new(predict, server):
 
 def test_from_python_with_a_cache(server):
     for _ in range(2):
-        model = LanguageModel("mini", base_url=server.url, prices=(2, 10), cache="kept")
+        model = LanguageModel(
+            "mini", base_url=server.url, prices=(2, 10), cache="kept", classes=CLASSES
+        )
         stream = read_stream(ITEMS, CLASSES, models={"m": model})
         assert stream.to_frame()["pred_m"].tolist() == TRUTH
         assert model.cost == pytest.approx(250e-6) and KEY not in repr(vars(model))
@@ -110,7 +112,15 @@ def test_items_without_text(predict, server, cams, tmp_path):
     [request] = server.requests
     assert "<item>\ntown: Lyon\n</item>" in prompt_of(request)
     flags = ["--base-url", server.url, "--classes", "good,bad", "--out", "out.zip"]
-    cams("predict", media_folder(tmp_path / "in", 1), "--model", "a=openai:m", "--ignore", "text", *flags)
+    cams(
+        "predict",
+        media_folder(tmp_path / "in", 1),
+        "--model",
+        "a=openai:m",
+        "--ignore",
+        "text",
+        *flags,
+    )
     assert "data:image/jpeg;base64," in prompt_of(server.requests[1])
 
 
