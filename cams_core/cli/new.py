@@ -1,3 +1,5 @@
+"""`cams new`: make a session from files."""
+
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -5,8 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from cams_core.cli.budget import allowance_options
 from cams_core.cli.input_options import input_options
 from cams_core.cli.options import db_option, live_options, run_options
+from cams_core.cli.target import SHARE
+from cams_core.cli.truth import label_column_options, label_columns
 
 if TYPE_CHECKING:
     from cams_core.streams.stream import Stream
@@ -18,13 +23,25 @@ READING_SHARE = 0.7  # of the time; storing takes the rest
 @click.argument("name")
 @click.argument("files", nargs=-1, required=True, type=click.Path(path_type=Path))
 @run_options
+@click.option("--target", type=SHARE, help="Label until this accuracy is proved, such as 98%.")
+@click.option("--confidence", type=SHARE, default=0.95, help="Of the target's proof.")
 @live_options
+@allowance_options
+@click.option(
+    "--cost",
+    "--costs",
+    "costs",
+    multiple=True,
+    metavar="NAME=COST|FILE",
+    help="A model's cost per item, or a table of them; repeat for each.",
+)
 @click.option(
     "--known-labels",
     type=click.Path(path_type=Path),
     metavar="FILE",
     help="Labels that you have already, as a table of id and label. They cost no budget.",
 )
+@label_column_options
 @click.option("--preview", is_flag=True, help="Show what the files hold, and make no session.")
 @input_options
 @db_option
@@ -32,6 +49,11 @@ def command(
     name: str,
     files: tuple[Path, ...],
     known_labels: Path | None,
+    labels_id: str | None,
+    labels_column: str | None,
+    costs: tuple[str, ...],
+    per_day: int | None,
+    expire_hours: float | None,
     preview: bool,
     reading: dict[str, Any],
     db: Path | None,
@@ -39,14 +61,11 @@ def command(
 ) -> None:
     """Make a session from tables, a folder or a zip. docs/input.md describes them."""
     from cams_core import Store, read_stream
+    from cams_core.selection.costs import costs_from_arguments
     from cams_core.streams.preview import known_label_warnings
     from cams_core.streams.read import read_labels
 
     labels = None
-    if known_labels:
-        labels = read_labels(
-            known_labels, encoding=reading["encoding"], class_map=reading["class_map"]
-        )
     with _progress_bar() as show:
         stream = read_stream(
             list(files),
@@ -54,6 +73,14 @@ def command(
             progress=lambda done, total: show(READING_SHARE * done / max(total, 1)),
             **reading,
         )
+        if known_labels:
+            labels = read_labels(
+                known_labels,
+                encoding=reading["encoding"],
+                mapping=stream.mapping,
+                columns=label_columns(labels_id, labels_column),
+            )
+        prices = costs_from_arguments(costs, stream.models)
         if not preview:
             store = Store(db)
             session = store.create(
@@ -61,11 +88,17 @@ def command(
                 stream,
                 known_labels=labels,
                 progress=lambda share: show(READING_SHARE + (1 - READING_SHARE) * share),
+                per_day=per_day or None,
+                expire_hours=expire_hours or None,
                 **options,
             )
+            if prices:
+                session.set_costs(prices)
+            if expire_hours == 0 and options["live"]:
+                session.set_expiry(None)
     _describe(stream, with_items=preview)
     for warning in (*stream.warnings, *known_label_warnings(labels or {}, stream)):
-        click.echo(f"Warning: {warning}", err=True)
+        click.echo(f"Warning: {warning.with_flags}", err=True)
     if not preview:
         known = f", with {len(labels):,} known labels" if labels else ""
         click.echo(

@@ -13,7 +13,7 @@ from cams_core.session.store import journal
 from cams_core.session.store.journal import Event, QueryRecord
 
 _EXPIRY_WITH_ALLOWANCE = 3 * DAY  # so that a queue outlasts a weekend
-_LONGEST_EXPIRY = 10**6  # hours
+LONGEST_EXPIRY = 10**6  # hours
 
 
 def set_budget(state: State, total: int) -> None:
@@ -47,7 +47,7 @@ def set_allowance(state: State, per_day: int | None) -> None:
 
 def set_expiry(state: State, hours: float | None) -> None:
     _require_live(state, "Expiry")
-    if hours is not None and not (isinstance(hours, Real) and 0 < hours <= _LONGEST_EXPIRY):
+    if hours is not None and not (isinstance(hours, Real) and 0 < hours <= LONGEST_EXPIRY):
         raise InputError(f"Queries expire after a number of hours above 0, not {hours!r}.")
     state.append(Event("expiry", amount=math.ceil((hours or 0) * 3600)))
 

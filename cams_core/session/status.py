@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Status:
-    """What `cams status --json` prints."""
+    """The counts of items, rounds and labels."""
 
     name: str
     strategy: str

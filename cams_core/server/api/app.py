@@ -11,7 +11,7 @@ from fastapi_offline import FastAPIOffline
 
 from cams_core.errors import CamsError, ConflictError, StoreError, UnknownSessionError, message_for
 from cams_core.server.access.rules import RefusedError
-from cams_core.server.api import limits, sessions
+from cams_core.server.api import changes, limits, sessions
 from cams_core.server.api.shapes import Problem
 from cams_core.session.catalog import Store
 
@@ -20,8 +20,8 @@ _PROBLEMS = {
     400: "The body is not text.",
     401: "No token, or a revoked one.",
     403: "Not for your role, or sent by a page on another site.",
-    404: "No session has that name.",
-    409: "The query is settled already, or the id was sent before with other content.",
+    404: "You have no session of that name.",
+    409: "The query is settled or held by another, or the id or name is taken.",
     413: limits.TOO_LARGE,
     422: "The request cannot be used. Nothing of it was stored.",
     503: "The store is full, read-only or damaged. Nothing was saved.",
@@ -51,7 +51,8 @@ def make_api(store: Store) -> FastAPI:
     }
     # Guard checks the token. This only puts it in the OpenAPI document.
     bearer = Depends(HTTPBearer(auto_error=False))
-    api.include_router(sessions.router, responses=problems, dependencies=[bearer])
+    for router in (sessions.router, changes.router):
+        api.include_router(router, responses=problems, dependencies=[bearer])
     return api
 
 

@@ -1,59 +1,88 @@
 """`status`, `add`, `ask`, `tell`, `skip` and `undo` over HTTP."""
 
 from typing import Annotated, Any
+from urllib.parse import quote
 
-from fastapi import APIRouter, Body, Request
+from fastapi import APIRouter, Body, Query, Request
 from fastapi.responses import JSONResponse
 
+from cams_core.errors import ConflictError
+from cams_core.server.access import people
 from cams_core.server.access.rules import require_owner
 from cams_core.server.api.limits import BATCH_ROWS, check_cells
-from cams_core.server.api.shapes import Decision, Label, OpenQuery, QueryKey, open_query
-from cams_core.session.catalog import Store
-from cams_core.session.views import Status
+from cams_core.server.api.shapes import (
+    Decision,
+    FullStatus,
+    Label,
+    OpenQuery,
+    QueryKey,
+    open_query,
+)
+from cams_core.session.session import Session
+from cams_core.session.status import Status, full_status
 
 router = APIRouter(prefix="/sessions", tags=["sessions"])
 
 _ROW = {"id": "r1", "text": "Arrived broken.", "pred_small": "negative", "pred_large": "negative"}
 Rows = Annotated[list[dict[str, Any]], Body(max_length=BATCH_ROWS, examples=[[_ROW]])]
+Last = Annotated[int | None, Query(ge=1, description="Adds the figures of so many recent rounds.")]
 
 
-def _store(request: Request) -> Store:
-    return request.app.state.store
+def own_session(request: Request, name: str) -> Session:
+    """The session, if the caller works on it."""
+    return people.open_session(request.app.state.store, request.user, name)
+
+
+def owned_session(request: Request, name: str) -> Session:
+    """The session, if the caller is an owner."""
+    require_owner(request.user)
+    return own_session(request, name)
 
 
 @router.get("")
 def list_sessions(request: Request) -> list[str]:
-    """The sessions' names, oldest first."""
-    return _store(request).names()
+    """The names of the sessions that you work on, oldest first."""
+    return people.sessions_for(request.app.state.store, request.user)
 
 
-@router.get("/{name}")
-def status(name: str, request: Request) -> Status:
-    return _store(request).open(name).status()
+@router.get("/{name}", response_model=FullStatus)
+def status(name: str, request: Request, last: Last = None) -> JSONResponse:
+    """As `cams status --json`. Only an owner may give `last`."""
+    session = own_session(request, name) if last is None else owned_session(request, name)
+    return JSONResponse(full_status(session, last))
+
+
+@router.get("/{name}/results")
+def results(name: str, request: Request) -> dict[str, Any]:
+    """Owners only. All that the Results page says, as `cams results --json`."""
+    return owned_session(request, name).results().to_dict()
 
 
 @router.post("/{name}/items", response_model=list[Decision])
 def add_items(name: str, rows: Rows, request: Request) -> JSONResponse:
     """Owners only. Decides the items at once, and stores all of them or none.
 
-    An item that is sent again gets its first answer, so a request is safe to repeat.
+    An item that is sent again gets its first answer, so a request is safe to repeat. If the items
+    bring a new class, the header `CAMS-Warning` says so, percent-encoded.
     """
-    require_owner(request.user)
+    session, warnings = owned_session(request, name), list[str]()
     check_cells(rows)
-    return JSONResponse(_store(request).open(name).add(rows))
+    decisions = session.add(rows, warn=warnings.append)
+    said = quote(" ".join(warnings), safe=" ',:")
+    return JSONResponse(decisions, headers={"CAMS-Warning": said} if said else None)
 
 
 @router.get("/{name}/query")
 def ask(name: str, request: Request) -> OpenQuery | None:
     """Your open query, or null when there is nothing to ask now. Asking again renews its lease."""
-    session = _store(request).open(name)
+    session = own_session(request, name)
     return open_query(session, session.ask(request.user.name))
 
 
 @router.post("/{name}/labels")
 def tell(name: str, answer: Label, request: Request) -> Status:
-    """Answers a query. With a 200, the label is on disk."""
-    session = _store(request).open(name)
+    """Answers a query that nobody else holds. With a 200, the label is on disk."""
+    session = own_session(request, name)
     query = session.query(answer.query_id, answer.opening, request.user.name)
     session.tell(query, answer.label, correct=answer.correct)
     return session.status()
@@ -62,13 +91,29 @@ def tell(name: str, answer: Label, request: Request) -> Status:
 @router.post("/{name}/skip")
 def skip(name: str, key: QueryKey, request: Request) -> Status:
     """Leaves the item unlabeled, and spends no budget."""
-    session = _store(request).open(name)
+    session = own_session(request, name)
     session.skip(session.query(key.query_id, key.opening, request.user.name))
     return session.status()
 
 
 @router.post("/{name}/undo")
-def undo(name: str, request: Request) -> OpenQuery | None:
-    """Reopens your own last answer or skip. Null if you have none."""
-    session = _store(request).open(name)
-    return open_query(session, session.undo(request.user.name))
+def undo(name: str, request: Request, key: QueryKey | None = None) -> OpenQuery | None:
+    """Reopens your own last answer or skip. Null if you have none.
+
+    Send the query that you answered as the body, and the request is safe to repeat: it takes back
+    that answer or nothing. Without a body, each request takes back one more.
+    """
+    session, annotator = own_session(request, name), request.user.name
+    if key is None:
+        return open_query(session, session.undo(annotator))
+    last = session.next_undo(annotator)
+    try:
+        if last and (last.query_id, last.opening) == (key.query_id, key.opening):
+            return open_query(session, session.undo(annotator, only=last.id))
+    except ConflictError:
+        if session.next_undo(annotator) == last:  # or else a copy of this request was quicker
+            raise
+    try:
+        return open_query(session, session.query(key.query_id, key.opening + 1, annotator))
+    except ConflictError:
+        raise ConflictError("That is not your last answer, so nothing was undone.") from None

@@ -1,12 +1,14 @@
 """The JSON that the routes take and give."""
 
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import AliasChoices, BaseModel, ConfigDict, Field, StrictInt
 
+from cams_core.session.budgeting import LONGEST_EXPIRY
 from cams_core.session.queries import Query
 from cams_core.session.session import Session
+from cams_core.session.status import Status
 
 # With a constraint, pydantic also refuses half a surrogate pair, which JSON can spell.
 _Text = Annotated[str, Field(min_length=1)]
@@ -28,6 +30,50 @@ class Label(QueryKey):
     correct: bool | None = Field(None, description="Whether the prediction is right.")
 
 
+class Truth(BaseModel):
+    item_id: _Text | StrictInt = Field(validation_alias=AliasChoices("item_id", "id"))
+    label: _Text | StrictInt
+
+
+class Taken(BaseModel):
+    taken: int
+    labeled_already: int
+
+
+class _Change(BaseModel):
+    model_config = ConfigDict(strict=True, extra="forbid")
+
+
+class NewModel(_Change):
+    name: _Text
+    predictions: dict[_Text, _Text | int | None] | None = Field(
+        None, description="Its classes for items that the session has already, by item id."
+    )
+
+
+class Allowance(_Change):
+    """A field that is left out stays as it is."""
+
+    per_day: int | None = Field(None, ge=1, description="Null for no allowance.")
+    expire_hours: float | None = Field(None, gt=0, le=LONGEST_EXPIRY, description="Null for never.")
+
+
+class Target(_Change):
+    accuracy: float | None = Field(description="Such as 0.98. Null removes the target.")
+    confidence: float = 0.95
+    budget: int | None = Field(None, description="Caps the session's labels in all.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class FullStatus(Status):
+    """What `cams status --json` prints. `recent` is there if `last` was given."""
+
+    models: list[str]
+    retired_models: list[str]
+    guarantee: dict[str, Any] | None
+    recent: dict[str, Any] | None = None
+
+
 class OpenQuery(BaseModel):
     query_id: int
     opening: int
@@ -39,6 +85,7 @@ class OpenQuery(BaseModel):
     annotator: str
     right_wrong: bool = Field(description="The strategy needs only `correct`.")
     second_opinion: bool
+    purpose: str = Field(description="Empty, or for a target's query `review` or `audit`.")
     item: dict[str, Any] = Field(description="The item's row. It never holds `label`.")
     classes: list[str]
     guidelines: str
