@@ -44,10 +44,10 @@ def processes() -> multiprocessing.context.ForkServerContext:
 
 def answers_in(session: Session) -> list[Told]:
     """Every answer in the log, undone ones included."""
-    with session.state.reading():
+    with session.view() as view:
         return [
             (event.query_id or 0, event.opening or 0, event.annotator, event.label or "")
-            for event in session.state.log.events
+            for event in view.log.events
             if event.kind == "answer"
         ]
 

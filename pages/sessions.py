@@ -10,7 +10,7 @@ from cams_core.server.ui.context import open_page, prefer_session
 from cams_core.server.ui.store import current_store
 from cams_core.server.ui.text import literal
 from cams_core.session.session import Session
-from cams_core.session.views import Status
+from cams_core.session.status import Status
 from cams_core.workflows.labeling.summary import labels_used
 
 store = current_store()

@@ -80,7 +80,7 @@ def show_second_opinions(session: Session, team: Team) -> None:
         return
     st.caption(
         f"{due:,} second opinion(s) are due, each from someone other than the first annotator. "
-        f"{min(due, left):,} of the {left:,} labels left are kept for them."
+        f"{team.held_back:,} of the {left:,} labels left are kept for them."
     )
     if due > left:
         total = session.status().budget + due - left

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from cams_core.errors import ConflictError
 from cams_core.session.log import Answer
 from cams_core.session.session import Session
 from cams_core.session.view import SessionView
@@ -64,23 +63,18 @@ def answer_page(session: Session, number: int = 1, search: str = "", skipped: bo
 
 def relabel(session: Session, answer: Listed, annotator: str, label: str) -> str:
     """Corrects an answer, or labels a skipped item. Neither costs budget."""
-    item_id = answer.item["id"]
-    if not answer.skipped:
-        session.correct(answer.round, label, annotator)
-    elif not session.add_known_labels({item_id: label}, annotator):
-        raise ConflictError(f"Item {item_id} has been labeled since, so it was left as it is.")
-    return f"Item {item_id} is now {label}."
+    session.correct(answer.round, label, annotator)
+    return f"Item {answer.item['id']} is now {label}."
 
 
 def _skips(view: SessionView) -> list[Answer]:
-    """Oldest first, each as an answer with no label."""
-    log, skips = view.log, {}
-    for query_id, event in log.outcomes.items():
-        query = log.queries[query_id]
-        at = query.position
-        if event.kind == "skip" and at in log.skipped and at not in log.answers:
-            skips[at] = Answer(at, NONE, query, 0, event.annotator, event.at)
-    return list(skips.values())
+    """Each as an answer with no label."""
+    log = view.log
+    return [
+        Answer(at, NONE, log.queries.get(skip.query_id or 0), 0, skip.annotator, skip.at)
+        for at, skip in log.skipped.items()
+        if at not in log.answers
+    ]
 
 
 def _matching(view: SessionView, answers: list[Answer], search: str) -> list[Answer]:

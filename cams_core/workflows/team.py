@@ -48,6 +48,7 @@ class Team:
     second_share: float
     second_opinions_due: int
     budget_left: int
+    held_back: int  # of the labels left, those that only a second opinion can have
     people: pd.DataFrame
     agreement: Agreement | None
     conflicts: list[Conflict]  # still to settle, with `settle`
@@ -66,6 +67,7 @@ def team_of(session: Session) -> Team:
             second_share=view.second_share,
             second_opinions_due=len(view.second_opinions_due()),
             budget_left=view.budget.left,
+            held_back=view.budget.held_back,
             people=_people(log, pairs, holders),
             agreement=_agreement(pairs) if pairs else None,
             conflicts=[each for each in conflicts if each.settled is None],

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from cams_core import InputError, read_stream
+from cams_core import read_stream
 from cams_core.workflows.history import answer_page, relabel
 from tests.made_sessions import media_folder
 from tests.made_streams import answer, make_frame, truth_of
@@ -47,8 +47,6 @@ def test_skips_are_listed_and_can_be_labeled_for_no_budget(store):
     (skip,) = answer_page(session, skipped=True).answers
     assert (skip.annotator, relabel(session, skip, "bo", "c1")) == ("ana", "Item i1 is now c1.")
     assert (answer_page(session, skipped=True).matches, session.status().labels_used) == (0, 2)
-    with pytest.raises(InputError, match="labeled since"):
-        relabel(session, skip, "bo", "c2")
 
 
 def test_the_page_imports_nothing_that_loads_code():

@@ -60,7 +60,7 @@ def _show_item(session: Session, answer: Listed) -> None:
         if item.get("image"):
             show_picture(session.media(item["image"]), item["image"], 96)
         with st.container(gap="xsmall"):
-            said = f" · {answer.model} said {answer.prediction}" if answer.model else ""
+            said = f" · {answer.model or 'CAMS'} said {answer.prediction}" * bool(answer.prediction)
             st.caption(literal(f"Item {item['id']} · round {answer.round:,}{said}"))
             if item.get("audio"):
                 show_sound(session.media(item["audio"]), item["audio"])

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from cams_core.server.ui.actions import action_button, save_button
+from cams_core.server.ui.viewer import viewer
 from cams_core.session.session import Session
 
 
@@ -18,15 +19,15 @@ def edit_classes(session: Session) -> None:
 
     def rename() -> str:
         new_name = st.session_state[f"class name {key}"]
-        session.rename_class(name, new_name)
+        session.rename_class(name, new_name, viewer().name)
         return f"“{name}” is now named “{new_name.strip()}”."
 
     def merge() -> str:
-        session.merge_class(name, into or "")
+        session.merge_class(name, into or "", viewer().name)
         return f"“{name}” is now part of “{into}”."
 
     def remove() -> str:
-        session.remove_class(name)
+        session.remove_class(name, viewer().name)
         return f"Removed the class “{name}”."
 
     with (

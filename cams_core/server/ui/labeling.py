@@ -11,7 +11,8 @@ from cams_core.server.ui.components import component
 from cams_core.server.ui.context import open_page
 from cams_core.server.ui.frame import REFRESH_SECONDS, errors_shown
 from cams_core.server.ui.store import current_store
-from cams_core.server.ui.viewer import viewer
+from cams_core.server.ui.target import show_target
+from cams_core.server.ui.viewer import owners_only, viewer
 from cams_core.session.session import Session
 from cams_core.workflows.labeling.tab import LabelingTab
 
@@ -30,6 +31,8 @@ def labeling_view(session: Session) -> None:
         if action and action["kind"] == "open":
             if tab.is_owner and action["page"] in _NEXT_PAGES:
                 open_page(action["page"], session.name)
+        elif action and action["kind"] == "target":
+            _ask_target(session)
         elif action and action["kind"] != "hello":
             tab.act(action)
             st.session_state["blind"] = tab.blind
@@ -46,6 +49,13 @@ def leave_labeling() -> None:
     """Frees the query that this browser tab held, once it shows something else."""
     if tab := st.session_state.pop(_TAB, None):
         tab.leave()
+
+
+@st.dialog("Target: finish the data set", width="medium")
+@errors_shown()
+def _ask_target(session: Session) -> None:
+    owners_only()
+    show_target(session)
 
 
 def _tab(session: Session) -> LabelingTab:

@@ -52,7 +52,7 @@ def bring_labels(session: Session) -> None:
     def add() -> list[str]:
         if (file := st.session_state[key]) is None:
             raise InputError("Choose a file of labels first.")
-        labels, before = read_labels(file), session.classes
+        labels, before = read_labels(file, mapping=session.mapping), session.classes
         taken = session.add_known_labels(labels, viewer().name)
         kept = f" The other {len(labels) - taken:,} items had an answer." * (taken < len(labels))
         new = [name for name in session.classes if name not in before]

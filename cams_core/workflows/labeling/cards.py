@@ -16,6 +16,10 @@ _RECENT = 6
 _LOOK_BACK = 60
 _SNIPPET = 120
 _NEARLY_ALL = 0.9
+_TARGET_REASONS = {
+    "review": "This suggestion is among the most likely to be wrong.",
+    "audit": "It was drawn at random, to check the items that nobody has labeled.",
+}
 
 
 def card(
@@ -52,6 +56,8 @@ def reason(strategy: str, query: Query, votes: list[dict[str, Any]]) -> str:
     backing = [vote["weight"] for vote in votes if vote["label"] is not None]
     if query.second_opinion:
         return "A second opinion: someone else has labeled this item too."
+    if query.purpose:
+        return _TARGET_REASONS[query.purpose]
     if registry.find(strategy).asks_at_random:
         return "This strategy asks at random, whatever the votes."
     if not backing:
@@ -74,13 +80,13 @@ def why_waiting(view: SessionView, annotator: str) -> str:
     """Why there is no query for this annotator, in a session that has not ended."""
     if holders := sorted(set(view.holders().values()) - {annotator}):
         return f"The open queries are held by {listed(holders)}. One that is left comes to you."
+    if held := view.budget.held_back:
+        return (
+            f"{held:,} label(s) of the budget are kept for second opinions, which someone other "
+            "than the first annotator must give. The owner can lower their share on the Team page."
+        )
     if view.budget.left <= 0:
         return "The budget is spent for now. New items are still predicted."
-    if held := min(len(view.second_opinions_due()), view.budget.left):
-        return (
-            f"{held:,} of the labels left are kept for second opinions, "
-            "which someone other than the first annotator must give."
-        )
     return "New queries appear here by themselves as items arrive."
 
 

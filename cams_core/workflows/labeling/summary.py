@@ -1,7 +1,8 @@
 """What a finished session has learned, in plain words."""
 
 from cams_core.session.session import Session
-from cams_core.session.views import Status
+from cams_core.session.status import Status
+from cams_core.workflows.results.verdicts import current_verdict
 
 NEARLY_EVERY_ROUND = 0.995
 
@@ -9,6 +10,10 @@ NEARLY_EVERY_ROUND = 0.995
 def summary(session: Session, with_truth: bool) -> dict[str, object]:
     """A title and its lines. `with_truth` adds the loss by the stream's own labels."""
     status = session.status()
+    if guarantee := session.guarantee():
+        title = "The target is proved" if guarantee.met else "The target is not proved yet"
+        said = [guarantee.progress, guarantee.obstacle, guarantee.statement]
+        return {"title": title, "lines": [line for line in dict.fromkeys(said) if line]}
     used = labels_used(status)
     spent = status.labels_used >= status.budget
     title = "The budget is spent" if spent else "The stream has ended"
@@ -28,7 +33,9 @@ def summary(session: Session, with_truth: bool) -> dict[str, object]:
 def labels_used(status: Status) -> str:
     """The budget's use, with the labels that the session was given or kept from a restart."""
     kept = f" + {status.known_labels:,} kept" if status.known_labels else ""
-    return f"{status.labels_used:,} of {status.budget:,} labels{kept}"
+    # A target's labels come on top of the budget.
+    budget = f" of {status.budget:,}" if status.labels_used <= status.budget else ""
+    return f"{status.labels_used:,}{budget} labels{kept}"
 
 
 def _leader(session: Session) -> str:
@@ -44,7 +51,7 @@ def _leader(session: Session) -> str:
 
 
 def _best_model(session: Session) -> str:
-    board = session.leaderboard()
+    board = current_verdict(session).board
     best = board.iloc[0]
     accuracy = f"an accuracy of {best['low']:.0%} to {best['high']:.0%}"
     if best["high"] == 0:

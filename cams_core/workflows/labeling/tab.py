@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
 
-from cams_core.errors import NOT_SAVED, CamsError, InputError, message_for
+from cams_core.errors import NOT_SAVED, CamsError, ConflictError, InputError, message_for
 from cams_core.session.lookahead import REACH
 from cams_core.session.queries import Query, Undoable
 from cams_core.session.session import LEASE_SECONDS, Session
@@ -16,7 +16,8 @@ from cams_core.workflows.charts.style import expert_colours
 from cams_core.workflows.labeling import cards
 from cams_core.workflows.labeling.keys import keyed_classes
 from cams_core.workflows.labeling.live_charts import Chart, live_charts
-from cams_core.workflows.labeling.summary import summary
+from cams_core.workflows.labeling.summary import labels_used, summary
+from cams_core.workflows.target import target_progress
 
 STAND_IN = "label column"  # the annotator of the answers that autoplay gives
 # An owner lands on this page on the way to the others, and must not hold the team up by that.
@@ -59,11 +60,12 @@ class LabelingTab:
         """Plays the rounds that the last action allows, so showing it again moves nothing."""
         session, notice, stuck = self.session, self._notice, False
         try:
-            self.query = self.query or self._ask()
+            self.query = self._still_shown() or self._ask()
         except CamsError as error:
             cause = message_for(error, self.is_owner).removeprefix(NOT_SAVED)
             text = f"Your earlier answers are saved, but the stream cannot go on. {cause}"
-            notice, stuck = {"kind": "error", "text": text}, True
+            self.query, notice, stuck = None, {"kind": "error", "text": text}, True
+        guarantee = session.guarantee()
         with session.view() as view:
             status, undo = session.status(), session.next_undo(self.annotator)
             shown: dict[str, Any] = {
@@ -71,6 +73,8 @@ class LabelingTab:
                 "done": self._done,
                 "notice": notice,
                 "status": asdict(status),
+                "progress": labels_used(status),
+                "target": guarantee and asdict(target_progress(guarantee)),
                 "classes": keyed_classes(view),
                 "guidelines": view.guidelines,
                 "undo": undo and {"id": undo.id, "text": f"Undo {_undone(undo)}"},
@@ -103,6 +107,16 @@ class LabelingTab:
             with suppress(CamsError):  # the lease ends by itself too
                 self.session.release(self.annotator)
 
+    def _still_shown(self) -> Query | None:
+        """A query that another tab has settled stays, so that no key lands on an unseen item."""
+        if (query := self.query) is None:
+            return None
+        with suppress(ConflictError):
+            return self.session.query(query.id, query.opening, self.annotator)
+        with self.session.view() as view:
+            outcome = view.log.outcomes.get(query.id)
+        return None if outcome and outcome.kind == "withdraw" else query
+
     def _ask(self) -> Query | None:
         rounds, self._rounds = self._rounds, 0
         is_visiting = self.is_owner and time.time() > self._labeling_until
@@ -120,6 +134,8 @@ class LabelingTab:
         card = cards.card(self.session, view, query.round, query.model_weights)
         reason = cards.reason(view.settings.strategy, query, card["votes"])
         card |= _followed(view, query.model, query.prediction, query.probability)
+        if query.purpose:  # a target's choice owes nothing to the weights or to a draw
+            card |= {"probability": None}
         return {
             "stage": "query",
             "query": {"id": query.id, "opening": query.opening, "rightWrong": query.right_wrong},
@@ -128,7 +144,7 @@ class LabelingTab:
         }
 
     def _passing(self, view: SessionView) -> dict[str, Any]:
-        if not (last := view.played):
+        if not (last := view.pass_position or view.played):
             return {"stage": "passing"}
         models, played = view.layout.models, view.rounds[last - 1]
         weights = self.session.replay(last).decisions().model_weights[0].tolist()
@@ -168,6 +184,8 @@ class LabelingTab:
             session.release(self.annotator)
             query, label = replace(query, annotator=STAND_IN), self._truth(query)
             skipped, saved = "Autoplay skipped", "Autoplay saved"
+        if action.get("offered") and label not in session.classes:
+            raise InputError(f"{NOT_SAVED}“{label}” has just been renamed, merged or removed.")
         if label is None and "correct" not in action:
             session.skip(query)
             return f"{skipped} round {query.round:,}."

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 
 from cams_core import Store, read_stream
 from tests.firefox import PROGRAM, firefox
-from tests.made_streams import make_frame, make_stream
+from tests.made_streams import make_frame, make_stream, truth_of
 from tests.serving import SCREEN, Server, next_item, settled
 
 pytestmark = pytest.mark.slow
@@ -231,6 +231,19 @@ def test_users_text_is_shown_as_typed(start, page):
     expect(page.locator(".cams-answers .cams-label")).to_have_text(["$x$", "*star*"])
     expect(page.locator(".cams-voter .cams-name", has_text="<i>")).to_have_text(model)
     expect(page.locator(".legendtext", has_text="<i>")).to_have_text(model)
+
+
+def test_a_target_is_set_on_the_page_and_labeled_until_it_is_proved(start, page):
+    stream = make_stream(12)
+    session, truth = start(stream, budget=0), truth_of(stream)
+    page.get_by_role("button", name="Finish the data set").click()
+    page.get_by_role("button", name="Set the target").click()
+    expect(page.locator(".cams-progress")).to_contain_text("of the 98% target")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    while query := session.ask():
+        press(page, str(session.classes.index(truth[query.item_id]) + 1))
+    expect(page.get_by_role("heading", name="The target is proved")).to_be_visible()
+    assert session.guarantee().met
 
 
 def test_an_open_page_shows_a_budget_that_was_raised_elsewhere(start, page):

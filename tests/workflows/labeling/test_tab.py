@@ -176,3 +176,14 @@ def test_keys_stay_when_classes_are_renamed_merged_or_removed(store):
     session.rename_class("c1", "one")
     keys = {each["name"]: each["key"] for each in gathered(session, keyed_classes)}
     assert keys == {"one": "2", "c2": "3", "later": "5"}
+
+
+def test_a_key_for_a_class_that_is_gone_does_not_bring_it_back(store):
+    session = store.create("s", make_stream(), "hedge", 200)
+    session.add_class("slip")
+    tab = LabelingTab(session, "local", is_owner=True)
+    press = {"kind": "answer", "nonce": 1, "label": "slip", "offered": True, **tab.view()["query"]}
+    session.remove_class("slip")
+    tab.act(press)
+    assert tab.view()["notice"]["kind"] == "error"
+    assert (session.classes, session.status().labels_used) == (["c0", "c1", "c2"], 0)

@@ -31,7 +31,7 @@ class LabelingTab {
     window.addEventListener("pointerdown", () => (this.tabbed = false), { signal, capture: true });
     window.addEventListener("keydown", (event) => {
       if (event.key === "Tab") this.tabbed = true;
-      else if (this.node.isConnected) onKey(this, event);
+      else if (this.node.isConnected && !document.querySelector("[role=dialog]")) onKey(this, event);
     }, { signal, capture: true });
   }
 
@@ -96,7 +96,7 @@ class LabelingTab {
     this.finder.input.placeholder = `Type to find or add a class (${count(view.classes.length)})`;
     // While items stream by, a control that is replaced under the mouse would lose the click.
     const [progress, controls] = toolbar(this);
-    const settings = JSON.stringify([this.pace, this.autoplay, this.blind, view.canAutoplay]);
+    const settings = JSON.stringify([this.pace, this.autoplay, this.blind, view.canAutoplay, !view.target, view.status.live]);
     if (settings === this.settings) parts.toolbar.firstChild.replaceWith(progress);
     else fill(parts.toolbar, [progress, controls]);
     this.settings = settings;
@@ -122,7 +122,8 @@ class LabelingTab {
   answer(answer, event) {
     if (this.view.stage !== "query" || !this.accepts(event)) return;
     const { id, opening } = this.view.query;
-    this.send({ kind: "answer", id, opening, ...answer });
+    const offered = this.view.classes.some((each) => each.name === answer.label);
+    this.send({ kind: "answer", id, opening, offered, ...answer });
   }
 
   undo(event) {

@@ -61,8 +61,10 @@ function moves(labeling) {
   return [stage === "query" && once(button("Skip", "→", (event) => labeling.answer({}, event))), once(undoing)];
 }
 
+const targetButton = (labeling, text) => once(button(text, null, () => labeling.trigger("action", { kind: "target" })));
+
 function toolbar(labeling) {
-  const { status, canAutoplay } = labeling.view;
+  const { status, canAutoplay, progress, target, owner } = labeling.view;
   const pace = (text, key, name) =>
     button(text, key, () => labeling.setPace(name), { ariaPressed: String(labeling.pace === name) });
   const toggle = (text, checked, set, title) =>
@@ -71,15 +73,14 @@ function toolbar(labeling) {
     { ariaLabel: "Speed", onchange: () => labeling.setSpeed(Number(speed.value)) },
     SPEEDS.map((each) => el("option", { value: each, selected: each === labeling.speed }, `${each} a second`)));
   return [
-    box("cams-progress",
-      el("b", {}, `${count(status.labels_used)} of ${count(status.budget)} labels`),
-      status.known_labels > 0 && ` + ${count(status.known_labels)} kept`,
-      ` · ${count(status.rounds)} of ${count(status.items)} rounds · ${status.strategy}`),
+    target ? box("cams-progress cams-line", el("progress", { value: target.done }), span("cams-name", target.text))
+      : box("cams-progress", el("b", {}, progress), ` · ${count(status.rounds)} of ${count(status.items)} rounds · ${status.strategy}`),
     box("cams-controls",
-      box("cams-paces",
+      owner && !status.live && targetButton(labeling, "Target"),
+      !target && box("cams-paces",
         pace("To next query", null, "straight"), pace("Play", null, "play"), pace("Pause", null, "pause"),
         button("Step", null, () => labeling.step())),
-      speed,
+      !target && speed,
       canAutoplay && toggle("Autoplay", labeling.autoplay, (on) => labeling.setAutoplay(on), "The file's label column answers, and spends the budget."),
       toggle("Blind", labeling.blind, (on) => labeling.setBlind(on), "Hide the predictions, since seeing them sways people.")),
   ];
@@ -113,10 +114,10 @@ function fitText(words) {
 function verdict(labeling) {
   const { card, stage } = labeling.view;
   if (labeling.hidesPrediction) return box("cams-verdict cams-muted", "Blind: the prediction is hidden.");
-  if (card.model === null) return box("cams-verdict", "No model answered.");
+  if (card.prediction === null) return box("cams-verdict", "No model answered.");
   const rightWrong = stage === "query" && labeling.view.query.rightWrong;
   return box("cams-verdict",
-    dot(card.colour), span("cams-model", card.model), " says ", span("cams-prediction", card.prediction),
+    card.model === null ? "Suggested: " : [dot(card.colour), span("cams-model", card.model), " says "], span("cams-prediction", card.prediction),
     rightWrong && " Was this right?",
     stage === "query" && !rightWrong && el("span", { className: "cams-muted" }, el("kbd", {}, "Enter"), "accepts"));
 }
@@ -153,7 +154,7 @@ function why(labeling) {
   if (labeling.blind || labeling.view.blind) return [heading, box("cams-muted", "Hidden while Blind is on.")];
   return [
     heading,
-    el("p", {}, reason && `${reason} `, el("b", {}, `Chance of asking: ${percent(card.probability)}.`)),
+    el("p", {}, reason && `${reason} `, card.probability !== null && el("b", {}, `Chance of asking: ${percent(card.probability)}.`)),
     box("cams-scroll", votes(card)),
   ];
 }
@@ -175,7 +176,7 @@ function aside({ view, blind }) {
 }
 
 function ending(labeling) {
-  const { stage, summary, status, owner, cause } = labeling.view;
+  const { stage, summary, status, owner, cause, target } = labeling.view;
   if (stage === "passing") return [box("cams-muted", "Play or Step starts the stream.")];
   if (stage === "waiting") return [el("h2", { className: "cams-title" }, "Nothing to label right now"), el("p", {}, cause)];
   const open = (text, page, className = "") =>
@@ -187,8 +188,9 @@ function ending(labeling) {
     el("ul", {}, summary.lines.map((line) => el("li", {}, line))),
     owner ? box("cams-answers",
       open("See the results and export", "results", "cams-predicted"), open("Check the answers", "history"),
-      open("Start another session", "new_session"), more,
-      once(button(status.labels_used < status.budget ? "Add to the budget" : "Label this many more", null, raise)))
+      open("Start another session", "new_session"),
+      targetButton(labeling, target ? "Change the target" : "Finish the data set"),
+      !target && [more, once(button(status.labels_used < status.budget ? "Add to the budget" : "Label this many more", null, raise))])
       : el("p", {}, "Nothing is left for you to label here. Thank you."),
   ];
 }
