@@ -35,8 +35,9 @@ _PREFIXED = re.compile(r"(pred|conf|prob|policy)[_\s]\s*(\S.*)", re.IGNORECASE |
 
 
 def class_name(text: str) -> str:
-    """A class as it is shown: trimmed, and `1` for `1.0`."""
+    """A class as it is shown: trimmed, `1` for `1.0`, and without fastText's prefix."""
     text = unicodedata.normalize("NFC", text).strip()
+    text = text.removeprefix("__label__") or text
     if _FLOAT.fullmatch(text):
         number = Decimal(text.replace(",", "."))
         if number == int(number):
@@ -71,10 +72,12 @@ def standard_name(header: str) -> str:
 
 
 def has_role(name: str) -> bool:
+    """Whether a standard name means anything but context."""
     return name in FIXED or name.startswith((*PREFIXES, SOURCE, TYPED))
 
 
 def is_export(names: Collection[str]) -> bool:
+    """Whether these standard names are those of one of our exports."""
     return "query_probability" in names and "final_prediction" in names
 
 
@@ -84,6 +87,7 @@ def quoted(text: str, most: int = 60) -> str:
 
 
 def listed(names: Iterable[str], most: int = 8) -> str:
+    """The first few names for a message, and how many more there are."""
     names = list(names)
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(map(quoted, names[:most])) + more

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 from cams_core.strategies.arrays import Floats
 from cams_core.streams import remedies
 from cams_core.streams.names import quoted
-from cams_core.streams.table import TEXT, Column
+from cams_core.streams.table import TEXT, Column, doubles
 
 # Among numbers these mean "none". Among classes only an empty cell does.
 MISSING = {"", "-", "–", "—", "?", ".", "na", "n/a", "nan", "null", "none", "<na>", "#n/a"}
@@ -35,6 +36,8 @@ PROBE = 100
 
 @dataclass(frozen=True)
 class Parsed:
+    """A column as numbers."""
+
     values: Floats  # NaN for an empty cell, and for one that is no number
     bad: int = 0  # how many cells are no number
     first_bad: int = 0  # the row of the first
@@ -42,7 +45,8 @@ class Parsed:
 
 
 def parse_numbers(column: Column) -> Parsed:
-    cells = column.cells
+    """With whichever decimal mark reads more of the cells."""
+    cells = doubles(column.cells)
     try:
         if len(cells) > PROBE:  # a cast that fails is slow
             cells[:PROBE].cast(pa.float64(), safe=False)
@@ -77,6 +81,10 @@ def _number(text: str, mark: str) -> float | None:
 
 def bounded(column: Column, what: str, most: float = np.inf) -> Floats:
     """The column as numbers from 0 to `most`."""
+    if pa.types.is_floating(column.stored.type) and not column.stored.null_count:
+        values = column.stored.to_numpy()
+        if len(values) and values.min() >= 0 and values.max() <= min(most, 1):
+            return np.asarray(values)  # no copy, and in its own precision
     parsed = parse_numbers(column)
     # Rounding can leave a probability a hair above 1.
     outside = (parsed.values < 0) | (parsed.values >= most * 1.001)
@@ -120,9 +128,22 @@ def context_numbers(column: Column, notes: list[str]) -> Floats | None:
         )
     values = finite(parsed.values)
     # A float would round a long serial number.
-    if np.isnan(values).all() or (cells.type != pa.float64() and _is_serial(values)):
+    if np.isnan(values).all() or (not pa.types.is_floating(cells.type) and _is_serial(values)):
         return None
     return values
+
+
+def fractions_of(column: Column, whole: bool = False) -> Floats | None:
+    """Its numbers if all lie from 0 to 1, and unless `whole` is set some lie between."""
+    values = context_numbers(column, [])
+    if values is None or (values < 0).any() or (values > 1.001).any():
+        return None
+    return values if whole or (np.nan_to_num(values) % 1).any() else None
+
+
+def sum_to_one(columns: Sequence[Floats]) -> bool:
+    """Whether they do in each row, but for rounding."""
+    return bool(np.allclose(sum(columns), 1, atol=0.02))
 
 
 def _is_serial(values: Floats) -> bool:
@@ -130,6 +151,7 @@ def _is_serial(values: Floats) -> bool:
 
 
 def finite(values: Floats) -> Floats:
+    """Infinities count as empty cells."""
     return np.where(np.isinf(values), np.nan, values)
 
 

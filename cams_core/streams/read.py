@@ -25,12 +25,18 @@ from cams_core.streams.columns import (
 )
 from cams_core.streams.encode.classes import Classes, listed_classes
 from cams_core.streams.encode.coding import code_stream
-from cams_core.streams.encode.media import find_media
-from cams_core.streams.headers import sounds_like_id, sounds_like_truth
+from cams_core.streams.encode.media import find_media, with_media_of_ids
+from cams_core.streams.headers import (
+    TASK_NUMBER,
+    sounds_like_id,
+    sounds_like_text,
+    sounds_like_truth,
+)
 from cams_core.streams.ids import check_ids, ids_of, row_numbers
-from cams_core.streams.load.files import find_files
+from cams_core.streams.load.files import ARRAYS, find_files
 from cams_core.streams.load.formats import parts_of
 from cams_core.streams.load.formats.parquet import table_of_frame
+from cams_core.streams.load.gathering import lacks_header
 from cams_core.streams.load.options import ReadOptions
 from cams_core.streams.load.sources import Loaded, Progress, Source, load, table_of_rows
 from cams_core.streams.mapping import ClassMap, ColumnMap, InputMapping
@@ -49,7 +55,10 @@ from cams_core.streams.numbers import context_numbers
 from cams_core.streams.own_table import with_own_table
 from cams_core.streams.preview import model_warnings
 from cams_core.streams.reshape.guessing import suggested_mapping
+from cams_core.streams.reshape.matching import is_long, task_numbers_error
+from cams_core.streams.reshape.nesting import flattened
 from cams_core.streams.reshape.origins import own_columns
+from cams_core.streams.reshape.per_model import File
 from cams_core.streams.reshape.pipelines import unpack_outputs
 from cams_core.streams.reshape.roles import (
     check_mapping,
@@ -58,7 +67,7 @@ from cams_core.streams.reshape.roles import (
     kept_as_context,
     name_columns,
 )
-from cams_core.streams.reshape.shapes import is_long, widen
+from cams_core.streams.reshape.shapes import widen
 from cams_core.streams.rows import WAS_STANDARD, Rows
 from cams_core.streams.stream import Stream
 from cams_core.streams.table import TEXT, Named, Table, as_text, row_count, take_rows
@@ -140,13 +149,23 @@ def build_stream(
             remedies.LIVE,
             remedies.CLASSES,
         )
-    media = find_media(named, loaded.folders, notes)
     given = own_columns([table for _, table in loaded.tables], named)
+    named = with_media_of_ids(named, loaded.folders)
+    media = find_media(named, loaded.folders, notes)
     if models or policies:
-        named = named | _outputs(named, models or {}, policies or {}, media, notes)
+        named = named | _outputs(
+            named,
+            models or {},
+            policies or {},
+            notes,
+            media=media,
+            classes=known,
+            source=loaded.given,
+        )
     if not has_predictions(named):
+        headless = " has no header, and" * ("column 1" in loaded.tables[0][1].headers)
         raise InputError(
-            f"{loaded.source} has no model's predictions. Its columns are "
+            f"{loaded.source}{headless} has no model's predictions. Its columns are "
             f"{listed((column.header for column in named.values()), 20)}. Name each model's "
             "column pred_NAME, give one file per model, or map the columns.",
             suggested_mapping(named),
@@ -159,6 +178,7 @@ def build_stream(
         encoding=loaded.options.encoding or usual.encoding,
         sheet=loaded.options.sheet or usual.sheet,
     )
+    mapping = replace(mapping, class_map=_with_class_names(mapping, loaded, named, notes))
     unlisted = "drop" if mapping.drop_unlisted else "refuse" if known else "add"
     coder = Classes(known, mapping.class_map, unlisted, extract=bool(known))
     stream = code_stream(named, loaded.source, coder, kept_as_context(mapping.columns), notes)
@@ -177,6 +197,27 @@ def build_stream(
     return with_own_table(stream, [(column, _coded_name(name, coder)) for column, name in given])
 
 
+def _with_class_names(
+    mapping: InputMapping, loaded: Loaded, named: Named, notes: list[str]
+) -> ClassMap:
+    """Adds the names of the classes 0, 1, ...: a file's own, or else the listed ones in order."""
+    given = {class_key(old): new for old, new in mapping.class_map.items()}
+    known = set(map(class_key, mapping.classes))
+    names = next((table.class_names for _, table in loaded.tables if table.class_names), ())
+    codes = list(map(str, range(len(names or known))))
+    scored = {name.rpartition(SEPARATOR)[2] for name in named if name.startswith(PROB)}
+    if not names and known and scored == set(codes) and scored.isdisjoint({*known, *given}):
+        names = mapping.classes
+        notes.append(f"The probabilities were read as those of {listed(names)}, in that order.")
+    if any(name.isdigit() for name in names):
+        return mapping.class_map
+    meanings: dict[str, str | None] = {}
+    for code, name in zip(codes, names, strict=False):
+        meaning = given.get(code, given.get(class_key(name), code if code in known else name))
+        meanings |= {old: meaning for old in (code, name) if old != meaning}
+    return meanings | dict(mapping.class_map)
+
+
 def _coded_name(name: str | None, coder: Classes) -> str | None:
     """A column of probabilities is coded under the name that its class has now."""
     if name and split_prefix(name)[0] == PROB and is_prediction(name):
@@ -190,13 +231,21 @@ def _messages(notes: list[str]) -> tuple[Message, ...]:
 
 
 def _wide(loaded: Loaded, columns: ColumnMap, notes: list[str]) -> Named:
-    check_mapping([table for _, table in loaded.tables], columns)
-    files = []
-    for path, table in loaded.tables:
-        notes.extend(table.notes)
-        if named := name_columns(table, _roles(table, loaded.options.usual, columns), notes):
-            files.append((path, named))
+    usual, files = loaded.options.usual, []
+    notes += loaded.notes
+    tables = [flattened(table, [*usual.columns, *columns]) for _, table in loaded.tables]
+    check_mapping(tables, columns)
+    for (path, _), table in zip(loaded.tables, tables, strict=True):
+        notes += table.notes
+        if named := name_columns(table, _roles(table, usual, columns), notes):
+            files.append(File(path, named, table.annotated))
     return widen(files, notes) if files else {}
+
+
+def _named(table: Table, usual: InputMapping, columns: ColumnMap, check: bool = True) -> Named:
+    table = flattened(table, [*usual.columns, *columns])
+    check_mapping([table], columns if check else {})
+    return name_columns(table, _roles(table, usual, columns), [])
 
 
 def _roles(table: Table, usual: InputMapping, columns: ColumnMap) -> ColumnMap:
@@ -207,13 +256,13 @@ def _outputs(
     named: Named,
     models: Mapping[str, Any],
     policies: Mapping[str, Any],
-    media: Mapping[str, Reader],
     notes: list[str],
+    **options: Any,
 ) -> Named:
     from cams_core.streams.models import apply_models
 
     frame = _frame(named)
-    applied = apply_models(frame.copy(), models, policies, media=media)
+    applied = apply_models(frame.copy(), models, policies, **options)
     notes.extend(applied.attrs.get("warnings", ()))
     ran = {*map(pred_column, models), *map(policy_column, policies)}
     added = applied[[name for name in applied if name not in frame or name in ran]]
@@ -244,12 +293,14 @@ def read_items(
     columns: ColumnMap | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    mapping: InputMapping | None = None,
 ) -> ItemTable:
     """Items that need have no predictions yet."""
-    loaded, notes = load(source, encoding, sheet), list[str]()
+    loaded, notes = load(source, encoding, sheet, mapping=mapping), list[str]()
     named = _wide(loaded, columns or {}, notes)
     if not row_count(named):
         raise InputError(f"{loaded.source} has no items. Add rows below the header.")
+    named = with_media_of_ids(named, loaded.folders)
     return ItemTable(_frame(named), find_media(named, loaded.folders, notes), _messages(notes))
 
 
@@ -290,23 +341,22 @@ def _wide_parts(
     """Each part, with the headers that its source has."""
     if not isinstance(path, str | os.PathLike):
         table = table_of_rows(path, "the table")
-        check_mapping([table], columns)
-        named = name_columns(table, _roles(table, options.usual, columns), [])
-        yield widen([("", named)], []) if is_long(named) else named, table.headers
+        named = _named(table, options.usual, columns)
+        yield widen([File("", named)], []) if is_long(named) else named, table.headers
         return
-    files = find_files([path]).tables
-    if len(files) == 1 and files[0].suffix != ".npz":
-        parts = parts_of(files[0], options)
+    found = find_files([path])
+    if len(found.tables) == 1 and found.tables[0].suffix not in ARRAYS:
+        parts = parts_of(found.tables[0], options)
         first = next(parts)
-        check_mapping([first], columns)
-        roles = _roles(first, options.usual, columns)
-        named = name_columns(first, roles, [])
+        named = {} if lacks_header(first) else _named(first, options.usual, columns)
         if has_predictions(named):
             yield named, first.headers
             # Whether an unnamed column is an index is decided once, by the first part.
             kept = {column.header: name for name, column in named.items()}
-            roles = {h: kept.get(h) for h in first.headers if is_unnamed(h)} | dict(roles)
-            yield from ((name_columns(part, roles, []), first.headers) for part in parts)
+            roles = {h: kept.get(h) for h in first.headers if is_unnamed(h)} | dict(columns)
+            yield from (
+                (_named(p, options.usual, roles, check=False), first.headers) for p in parts
+            )
             return
     loaded = load(path, options.encoding, options.sheet, mapping=options.usual)
     yield _wide(loaded, columns, []), [h for _, table in loaded.tables for h in table.headers]
@@ -326,17 +376,20 @@ def read_labels(
     """
     loaded = load(source, encoding, mapping=mapping)
     table, usual = loaded.tables[0][1], loaded.options.usual
-    check_mapping([table], columns or {})
     if is_export(list(map(standard_name, table.headers))):  # its labels have the session's classes
         usual = InputMapping({h: role for h, role in usual.columns.items() if role == "id"})
     # Whatever `label` was in the stream's table, here it is what the file is given for.
     usual = replace(usual, columns={h: r for h, r in usual.columns.items() if r in ("id", "label")})
-    named = name_columns(table, _roles(table, usual, columns or {}), [])
+    named = _named(table, usual, columns or {})
+    if "column 2" in named and len(named) == 2:
+        named = {"id": named["column 1"], "label": named["column 2"]}
     class_map = usual.updated(class_map=class_map).class_map
     if "id" not in named and len(ids_like := list(filter(sounds_like_id, named))) == 1:
         named["id"] = named.pop(ids_like[0])
-    rest = [name for name in named if not has_role(name)]
-    likely = rest if len(named) == 2 else list(filter(sounds_like_truth, rest))
+    if (numbers := named.pop(TASK_NUMBER, None)) is not None and "id" not in named:
+        raise task_numbers_error(numbers)
+    rest = [name for name in named if not has_role(name) and not sounds_like_text(name)]
+    likely = rest if len(named) == 2 or table.annotated else list(filter(sounds_like_truth, rest))
     name = "label" if "label" in named else likely[0] if len(likely) == 1 else None
     # Only an array has a label for every item, in the items' order.
     by_position = name is not None and named[name].locations.unit == "item"
@@ -348,7 +401,8 @@ def read_labels(
             Remedy("labels-column", "COLUMN", "columns"),
         )
     ids = named[name].with_cells(row_numbers(row_count(named))) if by_position else named["id"]
-    given = take_rows({"id": ids, "label": named[name]}, np.flatnonzero(named[name].filled()))
+    column = unpack_outputs({"label": named[name]})["label"]
+    given = take_rows({"id": ids, "label": column}, np.flatnonzero(column.filled()))
     if given["id"].cells.null_count:
         check_ids(given["id"])
     coder, labels = Classes(class_map=class_map), dict[str, str]()

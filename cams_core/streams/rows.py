@@ -5,14 +5,15 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from cams_core.streams.columns import SOURCE
+from cams_core.streams.columns import SOURCE, prob_column
 from cams_core.streams.encode.classes import Classes
 from cams_core.streams.encode.further import code_further
 from cams_core.streams.layout import Layout
 from cams_core.streams.load.sources import table_of_rows
 from cams_core.streams.mapping import InputMapping
 from cams_core.streams.names import name_key
-from cams_core.streams.reshape.pipelines import unpack_outputs
+from cams_core.streams.reshape.nesting import flattened
+from cams_core.streams.reshape.pipelines import unpack_outputs, with_both_classes
 from cams_core.streams.reshape.roles import name_columns
 from cams_core.streams.stream import Stream
 
@@ -45,7 +46,12 @@ def code_rows(
         standard, roles = rows.attrs[WAS_STANDARD], {}
     else:
         standard, roles = mapping.is_standard(headers), mapping.columns_for(headers)
-    named = unpack_outputs(name_columns(table, roles, []))
+    flat = flattened(table, [*roles, *layout.categories])
+    named = unpack_outputs(name_columns(flat, roles, []))
+    # One row cannot show whether 0.5 is a class or a probability, but the stream's columns can.
+    two = layout.classes if len(layout.classes) == 2 else ()
+    binary = [m for m in layout.models if two and prob_column(m, two[1]) in columns]
+    named = with_both_classes(named, [], binary) if binary else named
     if standard:
         mapping = mapping.for_standard_classes(layout.classes)
     else:

@@ -1,7 +1,7 @@
 """Raw columns that remember where each cell came from, so that a message can name the place."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, time
 from functools import cached_property
@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from cams_core.errors import InputError, Message, Remedy
 from cams_core.strategies.arrays import NONE, Codes, Flags
+from cams_core.streams.headers import is_plain_truth
 from cams_core.streams.names import quoted
 
 TEXT = pa.large_string()
@@ -112,6 +113,9 @@ class Table:
     columns: list[Column]
     locations: RowLocations
     notes: list[str] = field(default_factory=list)  # become the stream's warnings
+    headed: bool = False  # its first line was taken for the header, which it may not be
+    annotated: bool = False  # a labeling tool wrote it, so its answers are people's
+    class_names: tuple[str, ...] = ()  # what the file says that the classes 0, 1, ... are called
 
     def __len__(self) -> int:
         return len(self.locations.numbers)
@@ -124,9 +128,8 @@ class Table:
     def take(self, rows: Codes) -> "Table":
         """These rows, in this order."""
         locations = self.locations.take(rows)
-        return Table(
-            [column.take(rows, locations) for column in self.columns], locations, self.notes
-        )
+        columns = [column.take(rows, locations) for column in self.columns]
+        return replace(self, columns=columns, locations=locations)
 
 
 # Columns of one length, by their standard names.
@@ -141,11 +144,23 @@ def take_rows(named: Named, rows: Codes) -> Named:
     }
 
 
+def renamed(named: Named, names: Mapping[str, str]) -> Named:
+    """In the same order."""
+    return {names.get(name, name): column for name, column in named.items()}
+
+
+def source_of(named: Named) -> str:
+    """The file that the first column comes from."""
+    return next(iter(named.values())).locations.source
+
+
 def row_count(named: Named) -> int:
+    """0 if there are no columns."""
     return len(next(iter(named.values()), ()))
 
 
 def as_text(value: Any) -> str | None:
+    """A cell as text, or None if it is empty. Lists and objects become JSON."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, dict | list | tuple):
@@ -168,11 +183,17 @@ def _plain(value: Any) -> Any:
     return value.tolist() if isinstance(value, np.ndarray | np.generic) else str(value)
 
 
+def doubles(cells: pa.Array) -> pa.Array:
+    """Single precision's 0.1 becomes 0.1, and not 0.10000000149."""
+    return cells.cast(TEXT).cast(pa.float64()) if cells.type == pa.float32() else cells
+
+
 def as_texts(cells: pa.Array) -> pa.Array:
+    """`as_text` of each cell."""
     if cells.type == TEXT:
         return cells
     if pa.types.is_floating(cells.type):
-        return pa.array([as_text(value) for value in cells.to_pylist()], TEXT)
+        return pa.array([as_text(value) for value in doubles(cells).to_pylist()], TEXT)
     return cells.cast(TEXT)
 
 
@@ -194,6 +215,9 @@ def column_of_array(
     header: str, cells: pa.Array | pa.ChunkedArray, locations: RowLocations
 ) -> Column:
     kind = cells.type
+    if getattr(kind, "extension_name", "").startswith("pandas."):  # a period or an interval
+        series = pa.table({"": cells}).to_pandas()[""]
+        return column_of_values(header, series.astype("str").tolist(), locations)
     if pa.types.is_dictionary(kind):
         return column_of_array(header, cells.cast(kind.value_type), locations)
     if kind in (pa.string(), pa.string_view(), pa.null(), TEXT):
@@ -202,8 +226,9 @@ def column_of_array(
         if pc.any(empty).as_py():
             cells = pc.if_else(empty, None, cells)
     elif pa.types.is_floating(kind):
-        cells = cells.cast(pa.float64())
-        cells = pc.if_else(pc.is_nan(cells), None, cells)
+        cells = cells if kind == pa.float32() else cells.cast(pa.float64())
+        if pc.any(gaps := pc.is_nan(cells)).as_py():
+            cells = pc.if_else(gaps, None, cells)
     elif not (pa.types.is_integer(kind) or pa.types.is_boolean(kind)):
         return column_of_values(header, cells.to_pylist(), locations)
     return Column(header, whole(cells), locations)
@@ -236,7 +261,7 @@ def stack(parts: list[Table]) -> Table:
     numbers = np.concatenate([part.locations.numbers for part in parts])
     locations = replace(parts[0].locations, numbers=numbers)
     notes = [note for part in parts for note in part.notes]
-    sizes = [len(part) for part in parts]
+    sizes, first = [len(part) for part in parts], replace(parts[0], columns=[])
     pieces: dict[tuple[str, int], dict[int, Column]] = {}
     for index, part in enumerate(parts):
         repeats: dict[str, int] = {}
@@ -253,4 +278,28 @@ def stack(parts: list[Table]) -> Table:
         )
         nested = any(column.nested for column in found.values())
         columns.append(Column(key[0], pa.concat_arrays(same_type(arrays)), locations, nested))
-    return Table(columns, locations, notes)
+    return replace(first, columns=columns, locations=locations, notes=notes)
+
+
+def concatenated(files: list[Table]) -> Table:
+    """Several files, one below the other. Their rows are counted through."""
+    source = f"{files[0].locations.source} (with {len(files) - 1} more)"
+    table = stack(list(files))
+    locations = RowLocations.counted(source, "record", len(table))
+    columns = [replace(column, locations=locations) for column in table.columns]
+    return replace(table, columns=columns, locations=locations)
+
+
+def with_class_names(table: Table, names: Mapping[str, Sequence[Any]]) -> Table:
+    """Header → the names that the file gives to 0, 1, ... in that column. -1 is an empty cell."""
+    columns, class_names = [], table.class_names
+    for column in table.columns:
+        if column.header in names and pa.types.is_integer(column.values.type):
+            meanings = tuple(as_text(name) or "" for name in names[column.header])
+            known = {"-1": None} | {str(code): name for code, name in enumerate(meanings)}
+            texts, indices = column.distinct
+            cells = pa.array([known.get(text, text) or None for text in texts], TEXT)
+            column = column.with_cells(cells.take(pa.array(indices, mask=indices < 0)))
+            class_names = meanings if is_plain_truth(column.header) else class_names
+        columns.append(column)
+    return replace(table, columns=columns, class_names=class_names)

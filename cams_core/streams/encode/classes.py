@@ -17,6 +17,7 @@ from cams_core.streams.names import class_key, class_name, listed, quoted
 from cams_core.streams.table import Column, as_text
 
 SAMPLE = 50_000
+UNLABELED = ("-1", "-100")
 LONGEST_CLASS = 3  # words
 _natural = natsort_keygen()
 
@@ -101,6 +102,24 @@ class Classes:
             if unread := Counter({text: counts[text] for text in found if not found[text]}):
                 self.notes.append(no_class_warning(model, unread, sum(counts.values())))
         self.see_column(model, column)
+
+    def see_labels(self, column: Column) -> None:
+        """`see_column` for the truth, after the models. Data sets mark a missing label as -1."""
+        given = {class_key(self.renamed("label", text)): text for text in column.distinct[0]}
+        answered = self.codes.keys() | self._spellings.keys()
+        marks = [key for key in UNLABELED if key in given and key not in answered]
+        rest = given.keys() - {*marks, ""}
+        # Beside 1 alone, or beside other names than the models', -1 may be the negative class.
+        if marks and (rest & answered or not rest) and (rest != {"1"} or len(answered) > 2):
+            self._extracted |= {("label", given[key]): "" for key in marks}
+            self.notes.append(
+                Message(
+                    f"{column.title}: no model answers {marks[0]}, so it was read as no label. "
+                    "If it is a class, list the classes.",
+                    remedies.CLASSES,
+                )
+            )
+        self.see_column("label", column)
 
     def see_column(self, owner: str, column: Column) -> None:
         """Takes note of the column's classes, or refuses the first that cannot be taken."""

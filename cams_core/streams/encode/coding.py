@@ -30,7 +30,7 @@ def code_experts(
         model.show_classes(classes)
     labels = [named[name] for name in ("label", "source_label") if name in named]
     for column in labels:
-        classes.see_column("label", column)
+        classes.see_labels(column)
     classes.settle()
     columns: dict[str, Any] = {}
     for model in experts.models.values():

@@ -2,11 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from cams_core.strategies.arrays import NONE, Codes, Floats
 from cams_core.streams import remedies
+from cams_core.streams.columns import (
+    CONF,
+    POLICY,
+    PRED,
+    PROB,
+    SEPARATOR,
+    conf_column,
+    is_prediction,
+    policy_column,
+    pred_column,
+    prob_column,
+    split_prefix,
+)
 from cams_core.streams.encode.classes import Classes, code_table
 from cams_core.streams.names import class_key, listed, name_key, quoted
 from cams_core.streams.numbers import bounded
@@ -15,12 +29,15 @@ from cams_core.streams.table import Column, Named
 
 @dataclass
 class Model:
+    """One model's raw columns."""
+
     name: str
     prediction: Column | None = None
     confidence: Column | None = None
     probabilities: dict[str, Column] = field(default_factory=dict)  # by class, as written
 
     def show_classes(self, classes: Classes) -> None:
+        """Lets `classes` see every class that this model names."""
         if self.prediction is not None:
             classes.see_outputs(self.name, self.prediction)
         for name, column in self.probabilities.items():
@@ -46,33 +63,36 @@ class Model:
                 votes[chances[code] > best] = code
                 best = np.fmax(best, chances[code])
             # Empty cells may hide a class that is likelier than any which is given.
-            gaps = sum(np.isnan(values) for values in chances.values())
+            gaps: Any = sum(np.isnan(values) for values in chances.values())
             if np.any(gaps):
                 left = 1 - sum(np.nan_to_num(values) for values in chances.values())
                 votes[(gaps > 0) & (left > best * gaps)] = NONE
-        columns: dict[str, np.ndarray] = {f"pred_{self.name}": votes}
+        columns: dict[str, np.ndarray] = {pred_column(self.name): votes}
         if self.confidence is not None:
-            columns[f"conf_{self.name}"] = bounded(self.confidence, "confidence", 1)
+            columns[conf_column(self.name)] = bounded(self.confidence, "confidence", 1)
         for code in sorted(chances):
-            columns[f"prob_{self.name}__{classes.names[code]}"] = chances[code]
+            columns[prob_column(self.name, classes.names[code])] = chances[code]
         return columns
 
 
 @dataclass
 class Policy:
+    """One policy's raw columns."""
+
     name: str
     picks: Column | None = None
     weights: dict[str, Column] = field(default_factory=dict)  # by model
 
     def coded(self, models: Sequence[str], rows: int) -> dict[str, np.ndarray]:
+        """One column of model codes, or a column of weights for each model."""
         if self.picks is not None:
             if self.weights:
                 raise self.picks.header_error(
                     "this policy also has a column of weights for each model. Keep one of the two."
                 )
-            return {f"policy_{self.name}": _picked_models(self.picks, models)}
+            return {policy_column(self.name): _picked_models(self.picks, models)}
         return {
-            f"policy_{self.name}__{model}": bounded(self.weights[model], "weight")
+            policy_column(self.name, model): bounded(self.weights[model], "weight")
             if model in self.weights
             else np.zeros(rows)
             for model in models
@@ -86,7 +106,7 @@ def _picked_models(column: Column, models: Sequence[str]) -> Codes:
     texts, indices = column.distinct
     picks = []
     for index, text in enumerate(texts):
-        bare = name_key(text).removeprefix("pred_")
+        bare = name_key(text).removeprefix(PRED)
         pick = exact.get(name_key(text), exact.get(bare, codes.get(class_key(text))))
         if pick is None:
             raise column.error(
@@ -101,6 +121,8 @@ def _picked_models(column: Column, models: Sequence[str]) -> Codes:
 
 @dataclass
 class Experts:
+    """The raw columns of all models and policies."""
+
     models: dict[str, Model]  # these two by name_key
     policies: dict[str, Policy]
     strays: list[Column]  # `conf_` and `prob_` columns of no model
@@ -109,30 +131,31 @@ class Experts:
 def sort_experts(named: Named, known: Sequence[str] = ()) -> Experts:
     """The known models come first, and keep their spelling."""
     models = {name_key(name): Model(name) for name in known}
-    predicting = {name_key(name[5:]) for name in named if name.startswith("pred_")} | set(models)
+    split = [(name, *split_prefix(name), column) for name, column in named.items()]
+    predicting = {name_key(rest) for _, prefix, rest, _ in split if prefix == PRED} | set(models)
     experts = Experts(models, {}, [])
-    for name, column in named.items():
-        if name in ("pred_", "policy_") or name.startswith(("prob___", "policy___")):
+    for name, prefix, rest, column in split:
+        if name in (PRED, POLICY) or (prefix in (PROB, POLICY) and rest.startswith(SEPARATOR)):
             raise column.header_error("a name must follow the prefix, as in pred_bert. Add one.")
-        if name.startswith("pred_"):
-            models.setdefault(name_key(name[5:]), Model(name[5:])).prediction = column
-        elif name.startswith("prob_") and "__" in name[5:]:
-            cuts = _cuts(name[5:])
+        if prefix == PRED:
+            models.setdefault(name_key(rest), Model(rest)).prediction = column
+        elif is_prediction(name):
+            cuts = _cuts(rest)
             model, label = next((c for c in cuts[::-1] if name_key(c[0]) in predicting), cuts[-1])
             models.setdefault(name_key(model), Model(model)).probabilities[label] = column
-    for name, column in named.items():
-        if name.startswith("conf_") and name_key(name[5:]) in models:
-            models[name_key(name[5:])].confidence = column
-        elif name.startswith("conf_") or (name.startswith("prob_") and "__" not in name[5:]):
+    for name, prefix, rest, column in split:
+        if prefix == CONF and name_key(rest) in models:
+            models[name_key(rest)].confidence = column
+        elif name.startswith((CONF, PROB)) and not is_prediction(name):
             experts.strays.append(column)
-        elif name.startswith("policy_"):
-            _add_policy(name[7:], column, experts)
+        elif prefix == POLICY:
+            _add_policy(rest, column, experts)
     return experts
 
 
 def _cuts(name: str) -> list[tuple[str, str]]:
     """Every way to split at `__`, which a name may itself hold."""
-    return [(name[:i], name[i + 2 :]) for i in range(len(name)) if name.startswith("__", i)]
+    return [(name[:i], name[i + 2 :]) for i in range(len(name)) if name.startswith(SEPARATOR, i)]
 
 
 def _add_policy(name: str, column: Column, experts: Experts) -> None:

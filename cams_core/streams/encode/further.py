@@ -67,7 +67,8 @@ def _keep_known(experts: Experts, layout: Layout) -> None:
             raise _first_cell_error(
                 column,
                 f"there is no model {quoted(model.name)}. The models are "
-                f"{listed(layout.models, 20)}; a further one needs a new session.",
+                f"{listed(layout.models, 20)}. Add it to the session first, or leave its column "
+                "out.",
             )
     policies = {name_key(name): name for name in layout.policies}
     for key, policy in list(experts.policies.items()):

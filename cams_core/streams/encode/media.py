@@ -1,31 +1,131 @@
 """Finds the file behind each path in the `image` and `audio` columns."""
 
+import io
+import os
+import re
+import warnings
+from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
+from urllib.parse import unquote
 
-from cams_core.streams.media import SUFFIXES, Folder, Reader, media_kind
+import pyarrow as pa
+
+from cams_core.streams.media import SUFFIXES as SUFFIXES
+from cams_core.streams.media import Folder, Reader, folded_path, media_kind
 from cams_core.streams.names import MEDIA, quoted
-from cams_core.streams.table import Named
+from cams_core.streams.table import TEXT, Column, Named
+
+_UPLOADED = re.compile(r"(?<=/)[0-9a-f]{8}-(?=[^/]+$)")  # Label Studio's prefix to a file's name
+
+
+class _Files:
+    """Finds a file by its path, or else as the only one whose path ends in the same way."""
+
+    def __init__(self, folders: Sequence[Folder]) -> None:
+        self.folders = folders
+
+    @cached_property
+    def by_name(self) -> dict[str, dict[str, tuple[Folder, int]]]:
+        """A file's name → its paths, each with its folder and the length that all there share."""
+        found: dict[str, dict[str, tuple[Folder, int]]] = defaultdict(dict)
+        for folder in self.folders:
+            paths = list(filter(media_kind, folder.paths()))
+            shared = os.path.commonprefix(paths).rfind("/") + 1
+            for path in paths:
+                found[folded_path(path).rpartition("/")[2]].setdefault(path, (folder, shared))
+        return found
+
+    def exact(self, path: str) -> Reader | None:
+        tries = (folder.find(path) for folder in self.folders if media_kind(path))
+        return next(filter(None, tries), None)
+
+    def nearest(self, path: str) -> tuple[str, Folder] | None:
+        address = unquote(path.rpartition("?d=")[2].partition("?")[0])
+        for spelling in dict.fromkeys((path, address, _UPLOADED.sub("", address))):
+            ours = "/" + folded_path(spelling).removeprefix("./")
+            files = self.by_name.get(ours.rpartition("/")[2], {})
+            lengths = {}
+            for file, (_, shared) in files.items():
+                whole, end = (f"/{folded_path(part)}" for part in (file, file[shared:]))
+                if ours.endswith(end) or whole.endswith(ours):
+                    lengths[file] = min(len(ours), len(end))
+            longest = max(lengths.values(), default=0)
+            if best := [file for file, length in lengths.items() if length == longest]:
+                return (best[0], files[best[0]][0]) if len(best) == 1 else None
+        return None
+
+
+def with_media_of_ids(named: Named, folders: Sequence[Folder]) -> Named:
+    """Items with no picture or clip get those that their ids name, with or without a suffix."""
+    if "id" not in named or not named.keys().isdisjoint(MEDIA) or not len(named["id"]):
+        return named
+    ids, first = named["id"], str(named["id"].cells[0])
+    if kind := media_kind(first):
+        files = _Files(folders)
+        return named | {kind: ids} if files.exact(first) or files.nearest(first) else named
+    by_stem = defaultdict(list)
+    for paths in _Files([folder for folder in folders if folder.given]).by_name.values():
+        for path in paths:
+            by_stem[path.rpartition("/")[2].rpartition(".")[0]].append(path)
+    if len(by_stem.get(first, ())) != 1:
+        return named
+    found = (by_stem.get(item, []) for item in ids.text().to_pylist())
+    cells = pa.array([each[0] if len(each) == 1 else None for each in found], TEXT)
+    kind = str(media_kind(by_stem[first][0]))
+    return (
+        named | {kind: Column(kind, cells, ids.locations)}
+        if cells.null_count < len(ids) / 2
+        else named
+    )
 
 
 def find_media(named: Named, folders: Sequence[Folder], notes: list[str]) -> dict[str, Reader]:
-    readers = {}
-    for kind in MEDIA:
-        if kind not in named:
-            continue
-        paths, missing = named[kind].distinct[0], []
-        for index, path in enumerate(paths):
-            tidy = path.strip().replace("\\", "/")
-            tries = (folder.find(tidy) for folder in folders if media_kind(tidy))
-            if reader := next(filter(None, tries), None):
+    """Path → the function that reads its file. Missing and damaged ones go into the notes."""
+    readers, files = {}, _Files(folders)
+    for kind in (kind for kind in MEDIA if kind in named):
+        column, paths = named[kind], named[kind].distinct[0]
+        tidy = {path: path.strip().replace("\\", "/") for path in paths}
+        exact = {path: reader for path in paths if (reader := files.exact(tidy[path]))}
+        near = {path: files.nearest(tidy[path]) for path in paths if len(exact) < len(paths)}
+        # `cat/1.png` and `dog/1.png` cannot both be the one file `1.png`.
+        claims = defaultdict(set)
+        for path, file in near.items():
+            claims[file].add(tidy[path])
+        for path, file in near.items():
+            if file and len(claims[file]) == 1 and (reader := file[1].open(file[0])):
                 readers[path] = reader
-            else:
-                missing.append(index)
-        if missing:
-            what = "pictures" if kind == "image" else "sound clips"
+        readers |= exact
+        what = "pictures" if kind == "image" else "sound clips"
+        if missing := [index for index, path in enumerate(paths) if path not in readers]:
             notes.append(
                 f"{len(missing):,} of {len(paths):,} {what} are missing, such as "
-                f"{quoted(paths[missing[0]])} ({named[kind].at(named[kind].first_row(missing[0]))})"
-                f". A path must lead to a {', '.join(SUFFIXES[kind][:2])} or similar file inside "
-                "the table's own folder or zip; nothing outside it is read."
+                f"{_example(column, missing[0])}. A path must lead to just one "
+                f"{', '.join(SUFFIXES[kind][:2])} or similar file inside the table's own folder or "
+                "zip; nothing outside it is read."
+            )
+        shown = [i for i, path in enumerate(paths) if kind == "image" and path in readers]
+        if damaged := [index for index in shown if _is_damaged(readers[paths[index]]())]:
+            notes.append(
+                f"{len(damaged):,} of {len(paths):,} pictures are damaged and cannot be shown, "
+                f"such as {_example(column, damaged[0])}. Replace them, or skip their items."
             )
     return readers
+
+
+def _example(column: Column, index: int) -> str:
+    return f"{quoted(column.distinct[0][index])} ({column.at(column.first_row(index))})"
+
+
+def _is_damaged(content: bytes) -> bool:
+    """By its header and checksums, since decoding every picture would take too long."""
+    from PIL import Image
+
+    try:
+        with warnings.catch_warnings(action="ignore"), Image.open(io.BytesIO(content)) as picture:
+            picture.verify()
+            return picture.format == "JPEG" and content.rfind(b"\xff\xd9") < content.rfind(
+                b"\xff\xda"
+            )
+    except Exception:  # each of Pillow's decoders has errors of its own
+        return True

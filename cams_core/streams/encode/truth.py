@@ -1,14 +1,16 @@
 """Notices a context column that gives the answer away."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
 
 from cams_core.strategies.arrays import NONE, Codes
-from cams_core.streams.headers import MAYBE_TRUTH, TRUTH, VERDICT, words
+from cams_core.streams.headers import MAYBE_TRUTH, TRUTH, VERDICT, sounds_like_truth, words
 from cams_core.streams.names import class_key
 from cams_core.streams.table import Column
 
+_KEY = re.compile(r"""["']([\w -]{1,40})["']: """)
 _FLAGS = ("yes", "no", "true", "false", "y", "n")
 SAMPLE = 2_000
 MOST_MODELS = 8
@@ -17,6 +19,8 @@ ENOUGH = 20  # rows, before a match says more than chance
 
 
 class Suspicion(NamedTuple):
+    """Why a column seems to hold the truth."""
+
     reason: str
     kept: bool = False  # honest context can look like this too
 
@@ -32,6 +36,11 @@ def gives_truth_away(
     texts, indices = column.take(rows, column.locations).distinct
     keys = [class_key(text) for text in texts]
     codes = np.array([classes.get(key, NONE) for key in keys])[indices]
+    keys_inside = set(_KEY.findall(" ".join(text for text in texts[:100] if text[0] in "[{")))
+    if any(map(sounds_like_truth, keys_inside)):
+        return Suspicion("by a name inside it")
+    if sounds_like_truth(last := name.rpartition(".")[2]):  # of a path such as `doc.answer`
+        name = last
     holds_classes = (codes != NONE).mean() >= 0.8
     if not holds_classes and len(set(keys)) > max(2 * len(classes), len(classes) + 5):
         return None

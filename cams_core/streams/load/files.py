@@ -3,12 +3,13 @@
 import gzip
 import io
 import os
+import re
 import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -18,7 +19,8 @@ from natsort import natsorted
 from cams_core.errors import InputError
 from cams_core.streams import limits
 from cams_core.streams.load.folders import DiskFolder, ListedFolder
-from cams_core.streams.media import Folder, media_kind
+from cams_core.streams.media import Folder, Reader, media_kind
+from cams_core.streams.names import quoted
 
 DELIMITED = (".csv", ".tsv", ".tab")
 JSON = (".json", ".jsonl", ".ndjson")
@@ -26,18 +28,23 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PARQUET = (".parquet", ".pq")
 ARRAYS = (".npy", ".npz")
 TABLES = (*DELIMITED, *JSON, *WORKBOOKS, *PARQUET, *ARRAYS)
+_NO_TABLE = re.compile(r"(^|/)(\.|~\$|(readme|licen[sc]e|requirements)\.txt$)", re.IGNORECASE)
 # RuntimeError is how zipfile reports a password.
 DAMAGE = (OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 
 @dataclass(frozen=True)
 class File:
+    """A file on disk, in a zip or in memory."""
+
     name: str
     size: int
     open_raw: Callable[[], IO[bytes]]
+    found: bool = False  # in a folder or zip, so the user may not have meant it
 
     @property
     def gzipped(self) -> bool:
+        """By its name."""
         return self.name.lower().endswith(".gz")
 
     @property
@@ -46,10 +53,12 @@ class File:
 
     @property
     def suffix(self) -> str:
+        """In lower case, and without `.gz`."""
         return self._path.suffix.lower()
 
     @property
     def stem(self) -> str:
+        """The name without its folder and suffixes."""
         return self._path.stem
 
     @contextmanager
@@ -66,6 +75,7 @@ class File:
             raise unreadable(self.name, error) from None
 
     def read(self, limit: int) -> bytes:
+        """The unpacked content, which is refused if it has more bytes than that."""
         limits.check_size(self.name, self.size, limit)
         with self.open() as (stream, _):
             content: bytes = stream.read(limit + 1) if self.gzipped else stream.read()
@@ -75,11 +85,15 @@ class File:
 
 @dataclass(frozen=True)
 class Found:
+    """What the sources hold."""
+
     tables: list[File]
     folders: list[Folder]  # where the paths of pictures and sound clips lead
+    others: list[File]  # tables in subfolders and text files, which may be about the items
 
 
 def unreadable(name: str, error: Exception) -> InputError:
+    """The error for a file that the system or a library could not read."""
     if isinstance(error, FileNotFoundError):
         return InputError(f"There is no file or folder {name}. Check the path.")
     if isinstance(error, OSError) and error.strerror:
@@ -91,8 +105,8 @@ def unreadable(name: str, error: Exception) -> InputError:
 
 def find_files(sources: Sequence[Any]) -> Found:
     """A source is a path, or a file object with a name. An upload never leads to the disk."""
-    found = Found([], [])
-    loose = {}
+    found = Found([], [], [])
+    loose: list[tuple[str, Reader]] = []
     for source in sources:
         on_disk = isinstance(source, str | os.PathLike)
         file = _on_disk(Path(source)) if on_disk else _in_memory(source)
@@ -101,14 +115,25 @@ def find_files(sources: Sequence[Any]) -> Found:
         elif file.suffix == ".zip":
             _add_zip(file, found)
         elif media_kind(file.name):
-            loose[PurePosixPath(file.name).name] = partial(file.read, limits.MEDIA_BYTES)
+            loose.append((file.name, partial(file.read, limits.MEDIA_BYTES)))
         else:
             found.tables.append(file)
             if on_disk:
                 found.folders.append(DiskFolder(path.parent))
     if loose:
-        found.folders.append(ListedFolder(loose, flat=True))
+        found.folders.append(ListedFolder(_by_name(loose)))
     return found
+
+
+def _by_name(loose: list[tuple[str, Reader]]) -> dict[str, Reader]:
+    readers: dict[str, Reader] = {}
+    for name, read in loose:
+        if readers.setdefault(name, read) is not read and readers[name]() != read():
+            raise InputError(
+                f"Two different files are named {quoted(name)}, and an upload does not say which "
+                "folder each came from. Put the folders and their table in one zip."
+            )
+    return readers
 
 
 def _on_disk(path: Path) -> File:
@@ -135,13 +160,15 @@ def _of_bytes(name: str, content: bytes) -> File:
     return File(name, len(content), lambda: io.BytesIO(content))
 
 
-def _add_folder(folder: Path, found: Found) -> None:
+def _add_folder(path: Path, found: Found) -> None:
+    folder = DiskFolder(path, given=True)
     try:
-        files = {path.name: _on_disk(path) for path in folder.iterdir() if path.is_file()}
+        names = [each.name for each in path.iterdir() if each.is_file()]
     except OSError as error:
-        raise unreadable(str(folder), error) from None
-    found.tables.extend(_tables_among(files))
-    found.folders.append(DiskFolder(folder))
+        raise unreadable(str(path), error) from None
+    names += [name for name in folder.paths() if "/" in name and not media_kind(name)]
+    _add_tables({name: _on_disk(path / name) for name in names if (path / name).is_file()}, found)
+    found.folders.append(folder)
 
 
 def open_zip(file: File, limit: int) -> dict[str, File]:
@@ -177,19 +204,25 @@ def _add_zip(file: File, found: Found) -> None:
         for name, member in open_zip(file, limits.UNPACKED_BYTES).items()
         if "__MACOSX/" not in name
     }
-    depths = {name: name.count("/") for name, member in files.items() if _is_table(member)}
-    top = min(depths.values(), default=0)
-    tables = {name: files[name] for name, depth in depths.items() if depth == top}
-    found.tables.extend(_tables_among(tables))
+    tables = _add_tables(files, found)
     readers = {name: partial(member.read, limits.MEDIA_BYTES) for name, member in files.items()}
     bases = dict.fromkeys(name.rpartition("/")[0] for name in tables or [""])
     found.folders.extend(ListedFolder(readers, base) for base in bases)
 
 
-def _is_table(file: File) -> bool:
-    return file.suffix in TABLES and not file.stem.startswith((".", "~$"))
-
-
-def _tables_among(files: Mapping[str, File]) -> list[File]:
-    tables = [files[name] for name in natsorted(files) if _is_table(files[name])]
-    return [file for file in tables if file.stem.lower() == "stream"][:1] or tables
+def _add_tables(files: Mapping[str, File], found: Found) -> list[str]:
+    """Gives the names of the tables that lie nearest the top."""
+    names = [
+        name
+        for name in natsorted(files)
+        if files[name].suffix in (*TABLES, ".txt") and not _NO_TABLE.search(name)
+    ]
+    depths = {name: name.count("/") for name in names if files[name].suffix != ".txt"}
+    nearest = min(depths.values(), default=0)
+    top = [name for name, depth in depths.items() if depth == nearest]
+    if stream := [name for name in top if files[name].stem.lower() == "stream"][:1]:
+        names = top = stream
+    found.tables.extend(replace(files[name], found=True) for name in top)
+    others = natsorted(set(names) - set(top))
+    found.others.extend(replace(files[name], found=True) for name in others)
+    return top

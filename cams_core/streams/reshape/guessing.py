@@ -6,7 +6,9 @@ from collections.abc import Sequence
 
 from cams_core.errors import Remedy
 from cams_core.streams import remedies
+from cams_core.streams.columns import PRED, conf_column, is_prediction, model_of, pred_column
 from cams_core.streams.headers import (
+    SUBJECT,
     is_plain_truth,
     sounds_like_id,
     sounds_like_text,
@@ -15,7 +17,7 @@ from cams_core.streams.headers import (
 )
 from cams_core.streams.ids import is_unique
 from cams_core.streams.media import media_kind
-from cams_core.streams.names import class_key, has_role, is_prediction, name_key, standard_name
+from cams_core.streams.names import class_key, has_role, name_key, standard_name
 from cams_core.streams.table import TEXT, Column, Named, as_texts
 
 SAMPLE = 500
@@ -64,27 +66,36 @@ def guess_roles(columns: Sequence[Column], alone: bool = True) -> dict[str, str]
     repeats = "model" in taken and "prediction" in taken
     give("id", [c for c in free if sounds_like_id(c.header) and (repeats or is_unique(c))])
     for column in [c for c in free if all(map(_OUTPUT.match, samples[c.header]))]:
-        give(f"pred_{_without(_ANSWER, column.header) or column.header.strip()}", [column])
+        give(pred_column(_without(_ANSWER, column.header) or column.header.strip()), [column])
     prose = [c for c in free if c.cells.type == TEXT and _is_prose(samples[c.header])]
     give("text", [c for c in free if sounds_like_text(c.header)] or prose)
     keys = {header: Counter(map(class_key, sample)) for header, sample in samples.items()}
-    voters = [c for c in columns if standard_name(c.header).startswith(("pred_", "prediction"))]
-    label_samples = [column for column in free if sounds_like_truth(column.header)]
+    voters = [c for c in columns if standard_name(c.header).startswith((PRED, "prediction"))]
+    truths = [column for column in free if sounds_like_truth(column.header)]
     give(
         "label",
-        label_samples
-        if len(label_samples) == 1
-        else [c for c in label_samples if is_plain_truth(c.header)],
+        truths if len(truths) == 1 else [c for c in truths if is_plain_truth(c.header)],
     )
     if "prediction" not in taken:
+        subjects = [
+            c for c in free if SUBJECT.fullmatch(words(c.header)) or is_plain_truth(c.header)
+        ]
+        alike = _models(free, voters, [], keys)
+        give("label", [column for column in subjects if column in alike])
+        free[:] = [column for column in free if column not in subjects]
         labels = [c for c in columns if guesses.get(c.header, standard_name(c.header)) == "label"]
-        for column in _models(free, voters, labels, keys):
+        models = _models(free, voters, labels, keys)
+        marked = [column for column in models if _without(_ANSWER, column.header)]
+        # Where all the other models are marked as such, the one that is not may be the truth.
+        if len(voters) + len(marked) >= 2 and len(models) == len(marked) + 1:
+            models = marked
+        for column in models:
             name = _without(_ANSWER, column.header) or column.header.strip()
-            give(f"pred_{name}", [column])
-    models = {name_key(role[5:]): role[5:] for role in taken if role.startswith("pred_")}
+            give(pred_column(name), [column])
+    names = {name_key(model_of(role)): model_of(role) for role in taken if role.startswith(PRED)}
     for column in list(free):
-        if model := models.get(name_key(_without(_SCORE, column.header) or "")):
-            give(f"conf_{model}", [column])
+        if model := names.get(name_key(_without(_SCORE, column.header) or "")):
+            give(conf_column(model), [column])
     return guesses
 
 
@@ -109,7 +120,8 @@ def _models(
     enough = len(voters) + len(by_name) >= 2
     candidates = [c for c in whole if not (enough and all(map(str.isdigit, keys[c.header])))]
     known = [*voters, *by_name, *labels] or candidates[:200]
-    return [c for c in whole if c in by_name or (c in candidates and shares(c, known))]
+    sharing = [c for c in candidates if c not in by_name and shares(c, known)]
+    return [c for c in whole if c in by_name or c in sharing]
 
 
 def suggested_mapping(named: Named) -> Remedy:

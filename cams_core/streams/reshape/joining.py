@@ -7,11 +7,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cams_core.errors import InputError
 from cams_core.strategies.arrays import NONE, Codes
 from cams_core.streams import limits, remedies
-from cams_core.streams.ids import check_ids, is_unique
-from cams_core.streams.names import SHOWN, class_key, has_role, quoted
+from cams_core.streams.ids import check_ids
+from cams_core.streams.names import class_key, has_role, quoted
+from cams_core.streams.reshape.matching import check_lengths, shared_key
 from cams_core.streams.table import Column, Named, row_count, same_type, take_rows
 
 
@@ -21,34 +21,10 @@ def join(tables: Sequence[Named], notes: list[str], key: str = "id") -> Named:
         return tables[0]
     if all(key in table for table in tables):
         return _merge(_aligned(tables, key), notes)
-    if shared := _shared_key(tables):
+    if shared := shared_key(tables):
         return _merge(_aligned(tables, shared), notes)
-    sources = [next(iter(table.values())).locations.source for table in tables]
-    if len({row_count(table) for table in tables}) > 1:
-        sizes = ", ".join(f"{s} has {row_count(t):,}" for s, t in zip(sources, tables, strict=True))
-        raise InputError(
-            f"The files differ in their number of items ({sizes}), and not all have an id to "
-            "match them by. Give each an id column, or the same items in the same order.",
-            remedies.AS_ID,
-        )
-    with_ids = [table for table in tables if key in table]
-    if with_ids:
-        lacking = next(s for s, table in zip(sources, tables, strict=True) if key not in table)
-        notes.append(f"{lacking} has no id column, so the files were matched row by row.")
+    check_lengths(tables)
     return _merge(tables, notes)
-
-
-def _shared_key(tables: Sequence[Named]) -> str | None:
-    """Without ids, a column such as the text tells the items apart, whatever their order."""
-    for name in tables[0]:
-        if (has_role(name) and name not in SHOWN) or not all(name in table for table in tables):
-            continue
-        columns = [table[name] for table in tables]
-        if all(map(is_unique, columns)):
-            everything = pa.concat_arrays([column.text() for column in columns]).unique()
-            if len(everything) == max(map(len, columns)):
-                return name
-    return None
 
 
 def _aligned(tables: Sequence[Named], key: str) -> list[Named]:

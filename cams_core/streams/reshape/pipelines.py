@@ -1,7 +1,11 @@
 """Opens cells that hold a model's whole output, such as `[{"label": "good", "score": 0.9}]`."""
 
+import re
+from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from cams_core.streams import limits
@@ -14,9 +18,13 @@ from cams_core.streams.columns import (
     prob_column,
     split_prefix,
 )
-from cams_core.streams.extraction import literal, scores_in_cell, top_class
-from cams_core.streams.names import name_key, quoted
+from cams_core.streams.extraction import Scores, literal, scores_in_cell, top_class
+from cams_core.streams.names import class_key, name_key, quoted
+from cams_core.streams.numbers import fractions_of
 from cams_core.streams.table import TEXT, Column, Named, as_text
+
+_VECTOR = re.compile(r"(?:array\(|tensor\()?\[+([\d\s.,eE+-]+)\]+(?:[,)].*)?", re.DOTALL)
+_FRACTION = re.compile(r"0?[.,]\d+|\d(\.\d+)?e-\d+")
 
 
 def unpack_outputs(named: Named) -> Named:
@@ -26,7 +34,9 @@ def unpack_outputs(named: Named) -> Named:
     for name, column in named.items():
         prefix, model = split_prefix(name)
         is_vector = prefix == PROB and SEPARATOR not in model
-        made = _unpack(model, column) if prefix == PRED or is_vector else {}
+        made = _unpack(model, column, is_vector) if prefix == PRED or is_vector else {}
+        if name == "label" and (top := _unpack("", column, False)):
+            made = {name: top[PRED]}
         if not made:
             unpacked[name] = column
         for new, cells in made.items():
@@ -35,15 +45,83 @@ def unpack_outputs(named: Named) -> Named:
     return unpacked
 
 
-def _unpack(model: str, column: Column) -> Named:
+def with_both_classes(
+    named: Named, notes: list[str], models: Collection[str] | None = None
+) -> Named:
+    """A model that gives one probability for each item gives that of the class 1, against 0.
+
+    Only the `models` do so, if it is known which.
+    """
+    scored = {
+        name: values
+        for name, column in named.items()
+        if _is_one_probability(name, named, models)
+        and (values := fractions_of(column, whole=name.startswith(PROB))) is not None
+    }
+    votes = (
+        c for name, c in named.items() if scored and name.startswith(PRED) and name not in scored
+    )
+    if models is None and any(
+        set(map(class_key, column.distinct[0])) - {"0", "1"} for column in votes
+    ):
+        scored = {name: values for name, values in scored.items() if name.startswith(PRED)}
+    both: Named = {}
+    for name, column in named.items():
+        if name not in scored:
+            both[name] = column
+            continue
+        for label, values in (
+            ("1", scored[name]),
+            ("0", np.round(1 - np.minimum(scored[name], 1), 15)),
+        ):
+            cells = pa.array(values, from_pandas=True)
+            both[prob_column(split_prefix(name)[1], label)] = column.with_cells(cells)
+        notes.append(
+            f"{column.title} holds scores, not classes, which were read as the probability of the "
+            "class 1: above 0.5 the prediction is 1, and otherwise 0."
+        )
+    return both
+
+
+def _is_one_probability(name: str, named: Named, models: Collection[str] | None) -> bool:
+    prefix, model = split_prefix(name)
+    if models is not None and model not in models:
+        return False
+    if prefix == PROB:
+        return SEPARATOR not in model and pred_column(model) not in named
+    if models is not None:
+        return prefix == PRED
+    # Classes such as 0, 0.5 and 1 are few, and come in even steps.
+    texts = named[name].distinct[0][:20] if prefix == PRED else []
+    return any(
+        _FRACTION.fullmatch(text) and text[-2:] not in (".5", ",5", ".0", "25", "75")
+        for text in texts
+    )
+
+
+def _scores(text: str, is_vector: bool) -> Scores | None:
+    """Also reads a list of probabilities as NumPy or PyTorch prints it."""
+    if vector := _VECTOR.fullmatch(text.strip()):
+        with suppress(ValueError):
+            shares = [float(cell) for cell in vector[1].replace(",", " ").split()]
+            if len(shares) > 1 and (is_vector or ("." in text and abs(sum(shares) - 1) < 0.02)):
+                return {str(code): share for code, share in enumerate(shares)}
+    return {"": None} if text == "[]" else scores_in_cell(text)
+
+
+def _unpack(model: str, column: Column, is_vector: bool) -> Named:
     if column.values.type != TEXT:
         return {}
     texts, indices = column.distinct
-    if not any(text[0] in "[{" for text in texts):
+    if not any(text.startswith(("[", "{", "array(", "tensor(")) for text in texts):
         return {}
-    outputs = list(map(scores_in_cell, texts))
+    outputs = [_scores(text, is_vector) for text in texts]
     for index, text in enumerate(texts if column.nested else ()):
-        if outputs[index] is None and text[0] == "[" and literal(text):
+        if outputs[index] is not None or text[0] != "[" or not (held := literal(text)):
+            continue
+        if len(held) == 1 and isinstance(held[0], int | float):
+            outputs[index] = {as_text(held[0]) or "": None}
+        else:
             raise column.error(
                 column.first_row(index),
                 f"{quoted(text)} is not one class. Give a class, or a label with its score.",

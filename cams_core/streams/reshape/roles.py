@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from cams_core.errors import InputError
@@ -26,6 +27,7 @@ _UNNAMED = re.compile(r"(unnamed: \d+(\.\d+)?)?", re.IGNORECASE)
 
 
 def check_mapping(tables: Sequence[Table], mapping: ColumnMap) -> None:
+    """Refuses a mapping that names a column which no table has."""
     headers = {name_key(c.header): c.header for table in tables for c in table.columns}
     for header in mapping:
         if name_key(header) not in headers:
@@ -37,19 +39,23 @@ def check_mapping(tables: Sequence[Table], mapping: ColumnMap) -> None:
 
 
 def is_unnamed(name: str) -> bool:
-    return bool(_UNNAMED.fullmatch(name))
+    """An empty header, or what pandas writes for one."""
+    return bool(_UNNAMED.fullmatch(name.strip()))
 
 
 def context_name(header: str) -> str:
+    """The name of a column that the user keeps as context."""
     name = standard_name(header)
     return f"context_{name}" if has_role(name) else name
 
 
 def kept_as_context(mapping: ColumnMap) -> set[str]:
+    """The names of the columns that the user keeps as context, in lower case."""
     return {context_name(name).casefold() for name, role in mapping.items() if role == CONTEXT}
 
 
 def name_columns(table: Table, mapping: ColumnMap, notes: list[str]) -> Named:
+    """The columns by their standard names, less those that are left out."""
     wanted = {name_key(header): role for header, role in mapping.items()}
     headers = [standard_name(column.header) for column in table.columns]
     if is_export(headers):
@@ -58,6 +64,7 @@ def name_columns(table: Table, mapping: ColumnMap, notes: list[str]) -> Named:
     taken = {standard_name(role) for role in present if role and role != CONTEXT}
     named: Named = {}
     seen: Named = {}
+    texts: list[Column] = []  # after the first
     for index, (column, header) in enumerate(zip(table.columns, headers, strict=True)):
         name: str | None = header
         if name_key(column.header) in wanted:
@@ -71,6 +78,9 @@ def name_columns(table: Table, mapping: ColumnMap, notes: list[str]) -> Named:
             name = None if header == "label" else f"context_{header}"
         if name is None:
             continue
+        if name == "text" and name in named and name_key(column.header) in wanted:
+            texts.append(column)
+            continue
         if (twin := seen.setdefault(name.casefold(), column)) is not column:
             raise InputError(
                 f"{table.locations.source}: the columns {quoted(twin.header)} and "
@@ -78,7 +88,23 @@ def name_columns(table: Table, mapping: ColumnMap, notes: list[str]) -> Named:
             )
         _check_length(column)
         named[name] = column
-    return named
+    return named | {"text": _joined_texts([named["text"], *texts])} if texts else named
+
+
+def _joined_texts(columns: list[Column]) -> Column:
+    """Each under its header, as a pair of sentences needs."""
+    blank, gap = pa.scalar("", TEXT), pa.scalar("\n\n", TEXT)
+    parts = [
+        pc.binary_join_element_wise(
+            pa.scalar(f"{c.header.strip()}: ", TEXT), c.text().fill_null(""), blank
+        )
+        for c in columns
+    ]
+    return Column(
+        " + ".join(c.header for c in columns),
+        pc.binary_join_element_wise(*parts, gap),
+        columns[0].locations,
+    )
 
 
 def _embedded_kind(column: Column) -> str | None:
@@ -120,4 +146,5 @@ def _check_length(column: Column) -> None:
 
 
 def has_predictions(named: Named) -> bool:
+    """Whether any column is a named model's."""
     return any(map(is_prediction, named))

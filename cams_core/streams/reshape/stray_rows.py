@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pyarrow.compute as pc
 
-from cams_core.streams.names import is_prediction
+from cams_core.streams.columns import PRED, PROB, is_prediction
 from cams_core.streams.table import Column, Named, row_count, take_rows
 
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|average|mean)\W*", re.IGNORECASE)
@@ -13,7 +13,7 @@ _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|average|mean)\W*", re.IGNORECASE
 
 def without_headers(named: Named) -> Named:
     """Files that were joined end to end repeat their header."""
-    voted = next((c for name, c in named.items() if name.startswith(("pred_", "prediction"))), None)
+    voted = next((c for name, c in named.items() if name.startswith((PRED, "prediction"))), None)
     if voted is None or voted.header not in voted.distinct[0]:
         return named
     same = (pc.equal(c.text(), c.header).fill_null(False) for c in named.values() if c.header)
@@ -31,7 +31,7 @@ def without_total(named: Named, notes: list[str]) -> Named:
     first = next(iter(cells), None)
     if not voted or first is None or first in voted or not _TOTAL.fullmatch(cells[first].strip()):
         return named
-    answers = [name for name in voted if name in cells and not name.startswith("prob_")]
+    answers = [name for name in voted if name in cells and not name.startswith(PROB)]
     # An item may well be the word `total`; but not among numbered items, nor with sums as classes.
     numbered = first == "id" and str(named["id"].stored[last - 1]).isdigit()
     summed = any(cells[name][0].isdigit() and _is_new(named[name], last) for name in answers)

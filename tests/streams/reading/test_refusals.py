@@ -58,7 +58,7 @@ def test_a_missing_file(tmp_path):
 
 @settings(max_examples=150)
 @given(
-    st.sampled_from(sorted(INPUTS.glob("[a-z]*"))),
+    st.sampled_from(sorted(INPUTS.glob("[a-z]*.*"))),
     st.lists(st.tuples(st.floats(0, 1), st.integers(0, 9), st.text('",;\n{}[]:0.-_ ', max_size=2))),
 )
 def test_a_damaged_file_is_refused_or_gives_a_sound_stream(path, edits):

@@ -1,4 +1,4 @@
-"""A module per file format. Each has `read(file, how)`, which yields the file's rows in parts."""
+"""A module per file format. Each has `read(file, options)`, which yields its rows in parts."""
 
 from collections.abc import Callable, Iterator
 
@@ -9,6 +9,7 @@ from cams_core.streams import limits
 from cams_core.streams.load import files
 from cams_core.streams.load.files import File
 from cams_core.streams.load.formats import arrays, delimited, excel, parquet, records
+from cams_core.streams.load.formats.tools import without_task_details
 from cams_core.streams.load.options import ReadOptions
 from cams_core.streams.table import Table, stack
 
@@ -31,10 +32,11 @@ def parts_of(file: File, options: ReadOptions) -> Iterator[Table]:
         )
     if not file.size:
         raise InputError(f"{file.name} is empty. Save or export it again.")
-    return map(without_empty_rows, read(file, options))
+    return (without_task_details(without_empty_rows(part)) for part in read(file, options))
 
 
 def table_of(file: File, options: ReadOptions) -> Table:
+    """The whole file."""
     parts, rows = [], 0
     for part in parts_of(file, options):
         parts.append(part)

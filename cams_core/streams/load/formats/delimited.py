@@ -9,6 +9,7 @@ import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import chain, count, islice
 
 import clevercsv
@@ -40,6 +41,8 @@ BLOCK, BLOCK_PER_COLUMN, LARGEST_BLOCK = 2**20, 2**15, 2**25
 SNIFFED = 2**13
 SEPARATORS = [",", ";", "\t", "|"]
 NO_SEPARATOR = "\x1f"
+# As numpy.savetxt writes probabilities, and fastText a class with its probability.
+_SPACED = re.compile(r"(__label__\S+|[\d.e+-]+)( [\d.e+-]+)+\r?\n?")
 # An export puts an apostrophe before what a spreadsheet would run as a formula.
 GUARDED = r"^'('*[=+\-@\t\r])"
 
@@ -56,6 +59,7 @@ class Dialect:
 
 
 def read(file: File, options: ReadOptions) -> Iterator[Table]:
+    """A part for each block of lines."""
     with open_text(file, options) as text:
         head = list(islice(iter(text.line, ""), HEAD_ROWS))
         dialect, done = _read_header(head, text)
@@ -67,7 +71,9 @@ def read(file: File, options: ReadOptions) -> Iterator[Table]:
             block = _close_quote(block, text)
             parsed = _parse_regular(block, dialect, done) or _parse_any(block, dialect, done, text)
             table, done = parsed
-            yield replace(_unguarded(table) if exported else table, notes=notes)
+            if '"' in block and not exported:
+                _check_merged_rows(table, dialect.separator)
+            yield replace(_unguarded(table) if exported else table, notes=notes, headed=True)
             block, notes = text.block(size), []
             if not block:
                 return
@@ -91,6 +97,8 @@ def _read_header(head: list[str], text: Text) -> tuple[Dialect, int]:
         # A lone column of texts, unless this is a title above a table.
         rows_below = (line.rstrip().split(separator) for line in head[1:])
         separator = separator if any(map(is_standard, rows_below)) else NO_SEPARATOR
+    if head and all(_SPACED.fullmatch(line) for line in head):
+        separator = " "
     reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
     try:
         rows = [(row, reader.line_num) for row in reader]
@@ -213,6 +221,37 @@ def _fitted(row: list[str], dialect: Dialect, number: int) -> list[str]:
             f"{len(row)} cell(s), but the header has {width}. {remedy}"
         )
     return row + [""] * (width - len(row))
+
+
+def _check_merged_rows(table: Table, separator: str) -> None:
+    """Two stray quotes make one valid cell of the rows between them."""
+    width, cut = len(table.columns), re.escape(separator).replace("\\\t", r"\t")
+    values = cache(lambda index: set(map(_form, table.columns[index].distinct[0])))
+    for index, column in enumerate(table.columns if 1 < width <= 1_000 else ()):
+        if not pc.any(pc.match_substring(column.values, "\n")).as_py():
+            continue
+        # The cell would start with the end of one row, and end with the start of another.
+        after, cell = width - index - 1, rf"[^{cut}\r\n]*"
+        ends = (
+            rf"\A[^\n]*(?:{cut}{cell}){{{after}}}\r?\n(?s:.*\n)?(?:{cell}{cut}){{{index}}}[^\n]*\z"
+        )
+        for row in np.flatnonzero(pc.match_substring_regex(column.cells, ends).fill_null(False)):
+            first, *_, last = column.cells[row].as_py().replace("\r", "").split("\n")
+            cells = [*last.split(separator)[:index], None, *first.rsplit(separator, after)[1:]]
+            fits = [_form(c) in values(i) for i, c in enumerate(cells) if c is not None]
+            words = any(c and c[0].isalpha() and _form(c) in values(i) for i, c in enumerate(cells))
+            if all(fits) and (words or width > 2):
+                raise column.error(
+                    int(row),
+                    "this cell seems to hold the next rows, because a stray quote opens it and "
+                    "another closes it. Put quotes around each of the two cells, and double the "
+                    "quotes inside them. If it is one cell, save the table in another format.",
+                )
+
+
+def _form(cell: str) -> str:
+    """Equal for the ids `r1` and `r27`, and for any two fractions."""
+    return re.sub(r"\d+", "0", cell)
 
 
 def _misquoted(source: str, number: int, error: csv.Error) -> InputError:

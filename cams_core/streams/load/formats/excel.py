@@ -19,6 +19,7 @@ _LAST_CELL = re.compile(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"')
 
 
 def read(file: File, options: ReadOptions) -> Iterator[Table]:
+    """One sheet, whole."""
     content = file.read(limits.DOCUMENT_BYTES)
     if content.startswith(b"PK"):
         _check_extent(file)
@@ -37,7 +38,7 @@ def read(file: File, options: ReadOptions) -> Iterator[Table]:
         column_of_values(as_text(title) or "", [_value(row[index]) for row in body], locations)
         for index, title in enumerate(rows[header])
     ]
-    yield Table(columns, locations, notes)
+    yield Table(columns, locations, notes, headed=True)
 
 
 def _value(cell: Any) -> Any:

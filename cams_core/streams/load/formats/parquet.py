@@ -1,8 +1,11 @@
 """Parquet files and DataFrames, whose columns have types."""
 
 import io
+import json
 from collections.abc import Iterator
+from contextlib import suppress
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,12 +15,22 @@ from cams_core.streams.load.embedded import column_of_files, is_file
 from cams_core.streams.load.files import File, unreadable
 from cams_core.streams.load.options import ReadOptions
 from cams_core.streams.media import Reader
-from cams_core.streams.table import Column, RowLocations, Table, column_of_array, column_of_values
+from cams_core.streams.table import (
+    Column,
+    RowLocations,
+    Table,
+    column_of_array,
+    column_of_values,
+    with_class_names,
+)
 
 PART_ROWS = 2**17
+_ODD_METADATA = (TypeError, KeyError, ValueError, AttributeError)
 
 
 def read(file: File, options: ReadOptions) -> Iterator[Table]:
+    """A part for each batch of rows."""
+    pa.array(pd.PeriodIndex([], freq="D"))  # pandas registers its own types on first use
     with file.open() as (stream, _):
         try:
             if not isinstance(stream, io.BufferedReader):  # seeking in an archive is slow
@@ -48,9 +61,29 @@ def _parts(parquet: pq.ParquetFile, file: File, options: ReadOptions) -> Iterato
                 columns.append(column_of_array(name, cells, locations))
             elif name == "__index_level_0__" and "string" in str(cells.type):
                 columns.insert(0, column_of_array("", cells, locations))
-        yield Table(columns, locations)
+        for name, start, step in _named_ranges(schema):
+            index = start + step * np.arange(done, done + len(batch))
+            columns.insert(0, column_of_array(name, pa.array(index), locations))
+        yield with_class_names(Table(columns, locations), _class_labels(schema))
         done += len(batch)
         options.advance(file.size * done // max(rows, 1))
+
+
+def _named_ranges(schema: pa.Schema) -> list[tuple[str, int, int]]:
+    """pandas saves an index of evenly spaced numbers as its name, start and step alone."""
+    with suppress(*_ODD_METADATA):
+        ranges = [each for each in schema.pandas_metadata["index_columns"] if type(each) is dict]
+        named = [each for each in ranges if each["name"] not in (None, *schema.names)]
+        return [(str(each["name"]), int(each["start"]), int(each["step"])) for each in named]
+    return []
+
+
+def _class_labels(schema: pa.Schema) -> dict[str, list[str]]:
+    """The names of the classes in each `ClassLabel` column of a Hugging Face dataset."""
+    with suppress(*_ODD_METADATA):
+        features = json.loads(schema.metadata[b"huggingface"])["info"]["features"].items()
+        return {name: list(kind["names"]) for name, kind in features if "names" in kind}
+    return {}
 
 
 def table_of_frame(

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
@@ -11,20 +12,24 @@ import numpy as np
 
 from cams_core.errors import InputError
 from cams_core.streams import limits
+from cams_core.streams.columns import pred_column
+from cams_core.streams.headers import ANSWER, sounds_like_id, words
 from cams_core.streams.load.files import File
-from cams_core.streams.load.formats import label_studio
 from cams_core.streams.load.formats.text import Text, open_text
+from cams_core.streams.load.formats.tools import flat_row, of_one_question, tool_of
 from cams_core.streams.load.options import ReadOptions
 from cams_core.streams.names import has_role, standard_name
-from cams_core.streams.table import RowLocations, Table, as_text, column_of_values
+from cams_core.streams.table import RowLocations, Table, as_text, column_of_values, with_class_names
 
 BLOCK = 2**22
+_ANSWERS = re.compile(rf"{ANSWER.pattern}|labels|outputs")
 _DECODER = json.JSONDecoder(strict=False)
 
 
 def read(file: File, options: ReadOptions) -> Iterator[Table]:
+    """A document whole, and lines in parts."""
     with open_text(file, options) as text:
-        block = text.block(BLOCK)
+        block = text.block(BLOCK, limits.DOCUMENT_BYTES)  # a document may be one line
         if not block.strip():
             raise InputError(f"{file.name} is empty. Save or export it again.")
         if _has_a_value_per_line(block):
@@ -33,16 +38,25 @@ def read(file: File, options: ReadOptions) -> Iterator[Table]:
         blocks = [block]
         while block := text.stream.read(BLOCK):
             blocks.append(block)
-            limits.check_size(file.name, len(blocks) * BLOCK, limits.DOCUMENT_BYTES)
-    records = _records(_parse("".join(blocks), file.name, 1), file.name)
-    table = _table(records, RowLocations.counted(file.name, "record", len(records)))
+            limits.check_size(file.name, sum(map(len, blocks)), limits.DOCUMENT_BYTES)
+    document = _parse("".join(blocks), file.name, 1)
+    records = _records(document, file.name)
+    unit = "entry" if isinstance(document, dict) and _may_be_settings(document) else "record"
+    table = _table(records, RowLocations.counted(file.name, unit, len(records)))
+    if isinstance(document, dict) and isinstance(names := document.get("classes"), list):
+        table = with_class_names(table, dict.fromkeys(("label", "prediction"), names))
     yield replace(table, notes=text.notes)
 
 
+def _may_be_settings(document: dict[str, Any]) -> bool:
+    return not any(_ANSWERS.fullmatch(words(key)) for key in document)
+
+
 def _has_a_value_per_line(block: str) -> bool:
-    first, *rest = io.StringIO(block.strip(), newline="").readlines()[:2]
+    block = block.strip()
+    end = min((at for mark in "\r\n" if (at := block.find(mark)) >= 0), default=0)
     try:
-        return bool(rest) and _DECODER.decode(first) is not None
+        return end > 0 and _DECODER.decode(block[:end]) is not None
     except (ValueError, RecursionError):
         return False
 
@@ -78,15 +92,31 @@ def _records(document: Any, source: str) -> list[Any]:
         return document
     if not isinstance(document, dict) or not document:
         raise InputError(f"{source} holds no items. Give a list with one object for each item.")
-    if label_studio.is_task(document):
+    if tool_of(document):
         return [document]
     values = list(document.values())
     by_column = any(has_role(standard_name(key)) for key in document)
+    lists = [key for key, value in document.items() if isinstance(value, list)]
+    answers = [key for key in document if _ANSWERS.fullmatch(words(key))]
     if isinstance(document.get("columns"), list) and isinstance(document.get("data"), list):
         names = list(map(str, document["columns"]))
         rows = (row if isinstance(row, list) else [row] for row in document["data"])
         return [dict(zip(names, row, strict=False)) for row in rows]
-    if by_column and all(isinstance(value, list) for value in values):
+    if len(answers) == 1 and isinstance(held := document[answers[0]], list | dict):
+        # A server's reply, or FiftyOne's labels: all else is about the file as a whole.
+        beside = [v for k, v in document.items() if k not in (*answers, "classes")]
+        if not any(type(other) is type(held) and len(other) == len(held) for other in beside):
+            name = "label" if answers[0] == "labels" else "prediction"
+            if isinstance(held, dict) and not all(isinstance(v, dict) for v in held.values()):
+                return [
+                    {"id": key, **(v if isinstance(v, dict) else {name: v})}
+                    for key, v in held.items()
+                ]
+            if isinstance(held, list) and not (by_column and name == "label" and len(beside)):
+                return [each if isinstance(each, dict) else {name: each} for each in held]
+            if isinstance(held, dict):
+                return _records(held, source)
+    if len(lists) == len(values) and (by_column or answers or any(map(sounds_like_id, lists))):
         if len(set(map(len, values))) > 1:
             raise InputError(f"{source}: the columns differ in length. Give each a cell per item.")
         return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
@@ -109,12 +139,18 @@ def _records(document: Any, source: str) -> list[Any]:
 
 
 def _table(values: list[Any], locations: RowLocations) -> Table:
-    return table_of_records(
-        [_flat(value, locations, row) for row, value in enumerate(values)], locations
-    )
+    tools = [tool_of(value) if isinstance(value, dict) else None for value in values]
+    rows = [
+        flat_row(value, tool, locations.at(row)) if tool else _flat(value)
+        for row, (value, tool) in enumerate(zip(values, tools, strict=True))
+    ]
+    if not any(tools):
+        return table_of_records(rows, locations)
+    table = table_of_records(of_one_question(rows, locations.at), locations)
+    return replace(table, annotated="prediction" not in table.headers)
 
 
-def _flat(value: Any, locations: RowLocations, row: int) -> Mapping[str, Any]:
+def _flat(value: Any) -> dict[str, Any]:
     # A file of one model's outputs, as its pipeline returned them.
     if not isinstance(value, dict):
         return {"prediction": value}
@@ -122,15 +158,14 @@ def _flat(value: Any, locations: RowLocations, row: int) -> Mapping[str, Any]:
         output = {key: value.pop(key) for key in ("labels", "scores")}
         shown = {"text": value.pop("sequence")} if "sequence" in value else {}
         return {**shown, **value, "prediction": output}
-    if label_studio.is_task(value):
-        return label_studio.flatten(value, locations.at(row))
     if isinstance(value.get("predictions"), dict) and "label" not in value["predictions"]:
         by_model = value.pop("predictions")
-        return value | {f"pred_{model}": output for model, output in by_model.items()}
+        return value | {pred_column(model): output for model, output in by_model.items()}
     return value
 
 
 def table_of_records(records: Sequence[Mapping[str, Any]], locations: RowLocations) -> Table:
+    """A column for each key that any record has."""
     keys = dict.fromkeys(chain.from_iterable(records))
     limits.check_shape(locations.source, len(records), len(keys))
     columns = [

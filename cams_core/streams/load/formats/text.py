@@ -21,6 +21,8 @@ OTHER_FORMATS = (b"PK\x03\x04", b"PAR1\x15", b"\x1f\x8b", b"\x93NUMPY", b"\xd0\x
 
 @dataclass
 class Text:
+    """An open text file."""
+
     file: File
     options: ReadOptions
     stream: io.TextIOWrapper
@@ -28,14 +30,16 @@ class Text:
     notes: list[str]
     characters: int = 0
 
-    def line(self) -> str:
-        line = self.stream.readline(limits.LINE_BYTES + 1)
-        limits.check_size(f"A line of {self.file.name}", len(line), limits.LINE_BYTES)
+    def line(self, longest: int | None = None) -> str:
+        """The rest of the line, or "" at the end of the file."""
+        longest = longest or limits.LINE_BYTES
+        line = self.stream.readline(longest + 1)
+        limits.check_size(f"A line of {self.file.name}", len(line), longest)
         return self._counted(line)
 
-    def block(self, size: int) -> str:
+    def block(self, size: int, longest_line: int | None = None) -> str:
         """Whole lines, of at least `size` characters unless the file ends."""
-        block = self._counted(self.stream.read(size)) + self.line()
+        block = self._counted(self.stream.read(size)) + self.line(longest_line)
         self.options.advance(self.position())
         return block
 
@@ -48,6 +52,7 @@ class Text:
 
 @contextmanager
 def open_text(file: File, options: ReadOptions) -> Iterator[Text]:
+    """In the encoding that was given, or else detected."""
     notes: list[str] = []
     encoding = options.encoding or _detect(file, options, notes)
     with file.open() as (raw, position):
@@ -87,7 +92,7 @@ def _detect(file: File, options: ReadOptions, notes: list[str]) -> str:
 
 
 def _sample(file: File, options: ReadOptions) -> bytes:
-    """The first stretch that goes beyond ASCII, which may lie deep in the file."""
+    """The first part that goes beyond ASCII, which may lie deep in the file."""
     with file.open() as (stream, _):
         first = chunk = bytes(stream.read(SAMPLE_BYTES))
         if first.startswith(OTHER_FORMATS):
