@@ -12,7 +12,6 @@ Command = Callable[..., Any]
 # Each flag names the column that has this role.
 _ROLES = {
     "id": "the item's id",
-    "text": "the item's text",
     "image": "the path of the item's picture",
     "audio": "the path of the item's sound clip",
     "label": "the true class",
@@ -29,6 +28,13 @@ _PER_EXPERT = {
 }
 
 _TABLE = [
+    click.option(
+        "--text",
+        "in_text",
+        metavar="COLUMN",
+        multiple=True,
+        help="The column with the item's text. Repeat for a pair of sentences.",
+    ),
     *(
         click.option(f"--{role}", f"in_{role}", metavar="COLUMN", help=f"The column with {what}.")
         for role, what in _ROLES.items()
@@ -105,6 +111,7 @@ def _gathered(command: Command, options: list[Any]) -> Command:
 
 def _reading(flags: dict[str, Any]) -> dict[str, Any]:
     roles: list[tuple[str, str | None]] = [(flags[r], r) for r in (*_ROLES, *_LONG) if flags[r]]
+    roles += [(column, "text") for column in flags["text"]]
     for role in _PER_EXPERT:
         for value in flags[role]:
             name, _, column = value.partition("=")
@@ -124,6 +131,7 @@ def _reading(flags: dict[str, Any]) -> dict[str, Any]:
 
 
 def class_pair(value: str) -> tuple[str, str]:
+    """The two sides of a --map-class value."""
     # The first `=` that is not part of a class such as `<=50K`.
     cuts = (i for i in range(1, len(value)) if value[i] == "=" and value[i - 1] not in "<>")
     if (cut := next(cuts, None)) is None:

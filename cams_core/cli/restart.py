@@ -41,7 +41,8 @@ def command(
     """Start a session anew on the same items, keeping the labels.
 
     OLD stays as it is. NEW has its settings, except for those given here. The flags for columns
-    and classes apply to the files of --add.
+    and classes apply to the files of --add, and --ignore also leaves out a column, model or
+    policy of OLD.
     """
     from cams_core import Store
     from cams_core.session.restart import restart

@@ -1,11 +1,15 @@
 """The mapping of columns as a table that a person edits: a row per column, with its role."""
 
+from collections import Counter
+
 import pandas as pd
 
+from cams_core.streams.columns import CONF, POLICY, PRED, split_prefix
 from cams_core.streams.load.sources import Loaded
 from cams_core.streams.mapping import CONTEXT
-from cams_core.streams.names import RESERVED, has_role, is_export, name_key, standard_name
+from cams_core.streams.names import RESERVED, SHOWN, has_role, is_export, name_key, standard_name
 from cams_core.streams.reshape.guessing import guess_roles
+from cams_core.streams.reshape.nesting import flattened
 from cams_core.streams.reshape.roles import is_unnamed
 from cams_core.streams.table import as_texts
 
@@ -18,9 +22,9 @@ ROLES = {
     "picture": "image",
     "sound clip": "audio",
     "true label": "label",
-    "predictions of": "pred_",
-    "confidence of": "conf_",
-    "policy": "policy_",
+    "predictions of": PRED,
+    "confidence of": CONF,
+    "policy": POLICY,
     "model (long table)": "model",
     "prediction (long table)": "prediction",
     "context, always kept": CONTEXT,
@@ -33,9 +37,21 @@ _WORDS = {name: words for words, name in ROLES.items()}
 def guess_mapping(loaded: Loaded) -> pd.DataFrame:
     """column, examples, role, name (of a model or policy), and whether the role is a guess."""
     rows: dict[str, tuple[str, str, str, str, bool]] = {}
-    for _, table in loaded.tables:
+    tables = [flattened(table) for _, table in loaded.tables]
+    files_with = Counter(name_key(header) for table in tables for header in set(table.headers))
+    for table in tables:
         exported = is_export([standard_name(column.header) for column in table.columns])
         guesses = {} if exported else guess_roles(table.columns, alone=len(loaded.tables) == 1)
+        if len(tables) > 1:  # the reader tells a model's file, and matches ids, by all the files
+            is_wide = (
+                sum(role.startswith(PRED) for role in guesses.values()) > 1
+                or "model" in guesses.values()
+            )
+            guesses = {
+                header: role
+                for header, role in guesses.items()
+                if role in SHOWN or (is_wide and files_with[name_key(header)] == 1)
+            }
         for column in table.columns:
             header, name = column.header, standard_name(column.header)
             if is_unnamed(name):
@@ -52,9 +68,9 @@ def guess_mapping(loaded: Loaded) -> pd.DataFrame:
 def _in_words(name: str) -> tuple[str, str]:
     if not has_role(name):
         return PLAIN, ""
-    prefix, _, rest = name.partition("_")
-    if f"{prefix}_" in _WORDS:
-        return _WORDS[f"{prefix}_"], rest
+    prefix, rest = split_prefix(name)
+    if prefix in _WORDS:
+        return _WORDS[prefix], rest
     return _WORDS.get(name, AS_NAMED), ""
 
 

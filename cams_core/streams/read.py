@@ -170,7 +170,7 @@ def build_stream(
             "column pred_NAME, give one file per model, or map the columns.",
             suggested_mapping(named),
         )
-    if any(usual.is_standard(table.headers) for _, table in loaded.tables):
+    if all(usual.is_standard(table.headers) for _, table in loaded.tables):
         usual = usual.for_standard_classes(known or [n for n in usual.class_map.values() if n])
     mapping = replace(
         usual.updated(columns, class_map, drop_unlisted),

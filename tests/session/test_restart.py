@@ -3,6 +3,7 @@ import pytest
 
 from cams_core import InputError, read_stream
 from cams_core.restart import restart
+from cams_core.streams.own_table import own_frame
 from tests.made_sessions import media_folder, picture
 from tests.made_streams import answer, make_frame, make_stream, truth_of
 
@@ -27,7 +28,7 @@ def test_labels_keep_their_item_author_and_time_and_cost_nothing(store, cams):
     assert new.stream().to_frame().equals(stream.to_frame())
     status = new.status()
     assert (status.strategy, status.budget, status.labels_used) == ("cams-plus", 12, 0)
-    assert new.state.profile.guidelines == "Be kind." and new.state.settings.shuffle
+    assert new._state.profile.guidelines == "Be kind." and new._state.settings.shuffle
     asked = {query.item_id for query in answer(new, truth)}
     assert asked and asked.isdisjoint(before["item_id"])
 
@@ -68,7 +69,7 @@ def test_a_live_session_stays_live_with_the_items_that_came(store):
     old.add(frame[10:20])
     old.add_known_labels({"i15": "c2", "i3": "c1"})
     new = restart(store, "old", "new")
-    assert new.status().budget == old.status().budget
+    assert new.status().budget == 0  # the items that it starts with earn no label
     assert new.answers()[WHO].equals(old.answers()[WHO])
     assert len(new.add(frame[15:])) == 15 and new.status().items == 30
 
@@ -87,7 +88,10 @@ def test_a_bare_wrong_is_said_to_stay_behind(store):
         ("old", {}, "exists already"),
         ("new", {"strategy": "nonesuch"}, "nonesuch"),
         ("new", {"add": pd.DataFrame({"id": ["i0"], "x": [1]})}, "no model besides"),
-        ("new", {"add": pd.DataFrame({"id": ["0"], "pred_n": ["c0"]})}, "answers none"),
+        ("new", {"add": pd.DataFrame({"id": ["0"], "pred_n": ["c0"]})}, "holds other ids"),
+        ("new", {"reading": {"columns": {"nonesuch": None}}}, "has no column 'nonesuch'"),
+        ("new", {"reading": {"class_map": {"c0": "c1"}}}, "there is none"),
+        ("new", {"reading": {"colums": {}}}, "Did you mean 'columns'"),
         ("new", {"add": pd.DataFrame({"id": ["i0"], "pred_m0": ["other"]})}, "contradicts"),
     ],
 )
@@ -96,3 +100,40 @@ def test_a_refusal_makes_nothing(store, name, options, message):
     with pytest.raises(InputError, match=message):
         restart(store, "old", name, **options)
     assert store.names() == ["old"]
+
+
+OWN = pd.DataFrame(
+    {
+        "Ref": ["a", "b"],
+        "rate": ["5%", "7%"],
+        "A": ["L0", "L1"],
+        "B": ["y", "y"],
+        "policy_p": ["A", "B"],
+    }
+)
+
+
+def mapped_session(store):
+    columns = {"Ref": "id", "A": "pred_A", "B": "pred_B"}
+    stream = read_stream(OWN, columns=columns, class_map={"L0": "x", "L1": "y"})
+    return store.create("old", stream, "cams", live=True)
+
+
+def test_an_added_file_may_be_in_the_session_s_own_layout(store):
+    mapped_session(store).set_costs({"A": 1, "B": 2})
+    more = OWN.assign(C=["L1", "no"])[::-1]
+    reading = {"columns": {"C": "pred_C"}, "class_map": {"no": "x"}}
+    new = restart(store, "old", "new", add=more, reading=reading)
+    assert new.stream().to_frame()["pred_C"].tolist() == ["y", "x"]
+    assert new.costs() == {"A": 1, "B": 2}
+    new.add([{"Ref": "c", "A": "L0", "C": "no"}])
+    assert new.stream().to_frame().iloc[-1][["id", "pred_A", "pred_C"]].tolist() == ["c", "x", "x"]
+
+
+def test_ignore_leaves_out_the_session_s_own_columns_and_models(store, cams):
+    mapped_session(store)
+    cams("restart", "old", "new", "--ignore", "rate", "--ignore", "A")
+    stream = store.open("new").stream()
+    assert list(stream.to_frame()) == ["id", "pred_B", "policy_p"]
+    assert stream.to_frame()["policy_p"].fillna("").tolist() == ["", "B"]
+    pd.testing.assert_frame_equal(own_frame(stream), OWN)

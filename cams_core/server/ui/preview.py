@@ -5,9 +5,7 @@ import mimetypes
 
 import streamlit as st
 
-from cams_core.errors import Message
 from cams_core.server.ui.media import show_sound
-from cams_core.server.ui.text import literal
 from cams_core.streams.preview import preview
 from cams_core.streams.stream import Stream
 
@@ -16,12 +14,8 @@ THUMBNAIL_BYTES = 2**19
 TABLE_HEIGHT = 283
 
 
-def without_flags(message: str) -> str:
-    """A reader's message for the page, where widgets stand in for the command line's flags."""
-    return literal(Message(message).plain)
-
-
 def show_preview(stream: Stream) -> None:
+    """The counts, the first items, the models and the classes."""
     seen = preview(stream)
     with st.container(horizontal=True):
         st.metric("Items", f"{len(stream):,}")

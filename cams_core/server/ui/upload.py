@@ -1,6 +1,7 @@
 """Uploads files, lets the user map their columns and classes, and gives the stream."""
 
 import hashlib
+import io
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -11,9 +12,12 @@ from cams_core.errors import InputError
 from cams_core.server.ui.preview import show_preview
 from cams_core.server.ui.text import literal
 from cams_core.streams.column_editor import CHOICES, chosen_columns, guess_mapping
+from cams_core.streams.load.files import File
 from cams_core.streams.load.sources import Loaded, load
+from cams_core.streams.mapping import InputMapping
 from cams_core.streams.preview import class_counts, strangers
-from cams_core.streams.read import build_stream
+from cams_core.streams.read import build_stream, read_labels
+from cams_core.streams.reshape.nesting import flattened
 from cams_core.streams.stream import Stream
 
 Value = TypeVar("Value")
@@ -59,8 +63,9 @@ def upload_stream(key: str, live: bool = False) -> Stream | None:
 
 
 def uploaded_name(key: str) -> str:
+    """A name for the session, from the first file's."""
     files = st.session_state.get(f"{key}_files")
-    return files[0].name.partition(".")[0] if files else ""
+    return File(files[0].name, 0, io.BytesIO).stem if files else ""
 
 
 def uploaded_class_map(key: str) -> dict[str, str | None]:
@@ -68,7 +73,32 @@ def uploaded_class_map(key: str) -> dict[str, str | None]:
     return dict(st.session_state.get(f"{key}_kept", {}).get("class_map", {}))
 
 
+def upload_labels(file: Any, key: str, mapping: InputMapping | None) -> dict[str, str] | None:
+    """Reads a file of known labels, with pickers for its two columns. None if it cannot be used."""
+    try:
+        loaded = _kept(key, "labels", file.file_id, lambda: load(file, mapping=mapping))
+        headers = [header for header in flattened(loaded.tables[0][1]).headers if header]
+        with st.container(horizontal=True):
+            picked = {
+                role: st.selectbox(
+                    title, headers, None, placeholder="detected", key=f"{key}_{role}_{file.file_id}"
+                )
+                for role, title in (("id", "Column of ids"), ("label", "Column of labels"))
+            }
+        columns = {header: role for role, header in picked.items() if header}
+        return _kept(
+            key,
+            "known",
+            _version(file.file_id, columns, mapping and mapping.to_dict(table=False)),
+            lambda: read_labels(file, columns=columns, mapping=mapping),
+        )
+    except InputError as error:
+        st.error(literal(error.message.plain))
+        return None
+
+
 def forget_upload(key: str) -> None:
+    """Frees the memory of what was read."""
     st.session_state.pop(f"{key}_kept", None)
 
 
@@ -95,12 +125,12 @@ def _kept(key: str, step: str, version: str, make: Callable[[], Value]) -> Value
 def _mapped_stream(key: str, loaded: Loaded, version: str, live: bool) -> Stream:
     guess = _kept(key, "guess", version, lambda: guess_mapping(loaded))
     columns = chosen_columns(_edit_columns(guess, f"{key}_{version}"))
-    version = _version(version, columns)
+    files, version = version, _version(version, columns)
     try:
         plain = _kept(key, "plain", version, lambda: build_stream(loaded, columns=columns))
     except InputError:
         plain = None  # listing the classes may mend it; otherwise the error comes again below
-    choices = _edit_classes(plain, key, version)
+    choices = _edit_classes(plain, key, files)
     st.session_state[f"{key}_kept"]["class_map"] = choices["class_map"]
     if plain is not None and not any(choices.values()):
         return plain
@@ -140,9 +170,11 @@ def _edit_classes(stream: Stream | None, key: str, version: str) -> dict[str, An
     class_map: dict[str, str | None] = {}
     with st.expander("Classes", expanded=bool(apart)):
         if stream is not None:
-            meanings, asked = _pick_meanings(stream, apart, f"{key}_{version}")
+            # What the user typed outlives the widgets, which change with the columns' roles.
+            typed = _kept(key, "typed", version, dict[Any, Any])
+            meanings, asked = _pick_meanings(stream, apart, f"{key}_{version}", typed)
             names = [name for name in stream.classes[:MOST_RENAMES] if name not in asked]
-            class_map = _edit_names(names, f"{key}_{version}")
+            class_map = _edit_names(names, f"{key}_{version}", typed)
             class_map |= {old: new and class_map.get(new, new) for old, new in meanings.items()}
         listed = st.text_input(
             "The classes in order, with commas between (optional)", key=f"{key}_classes"
@@ -155,7 +187,7 @@ def _edit_classes(stream: Stream | None, key: str, version: str) -> dict[str, An
 
 
 def _pick_meanings(
-    stream: Stream, apart: list[int], key: str
+    stream: Stream, apart: list[int], key: str, typed: dict[Any, Any]
 ) -> tuple[dict[str, str | None], set[str]]:
     """A picker for each class of a model that shares none with the others; and those classes."""
     counts, names = class_counts(stream), stream.classes
@@ -166,20 +198,28 @@ def _pick_meanings(
     with st.container(horizontal=True):
         for model, code in pairs[:MOST_PICKERS]:
             owner, name = stream.models[model], names[code]
+            before = typed.get((owner, name), typed.get((None, name)))
             meaning = st.selectbox(
                 f"When {literal(owner)} says {literal(name[:60])}, it means",
                 options,
-                key=f"{key}_means_{model}_{code}",
+                index=options.index(before) if before in options else 0,
+                key=f"{key}_means_{_version(owner, name, options)}",
                 width=270,
             )
+            if before is None or before in options or meaning != KEEP:
+                typed[owner, name] = typed[None, name] = meaning
             if meaning != KEEP:
                 meanings[f"{owner}:{name}"] = None if meaning == NO_ANSWER else meaning
     return meanings, {names[code] for _, code in pairs[:MOST_PICKERS]}
 
 
-def _edit_names(names: list[str], key: str) -> dict[str, str | None]:
+def _edit_names(names: list[str], key: str, typed: dict[Any, Any]) -> dict[str, str | None]:
+    # The editor would forget its edits if its table changed, so that is made once for these names.
+    if typed.get((), (None,))[0] != names:
+        new = [typed.get(name, name) for name in names]
+        typed[()] = names, pd.DataFrame({"old": names, "new": new})
     edited = st.data_editor(
-        pd.DataFrame({"old": names, "new": names}),
+        typed[()][1],
         hide_index=True,
         disabled=["old"],
         column_config={
@@ -187,6 +227,7 @@ def _edit_names(names: list[str], key: str) -> dict[str, str | None]:
             "new": "Read as (double-click to change; empty: no answer)",
         },
         height=min(len(names), 5) * 35 + 38,
-        key=f"{key}_names",
+        key=f"{key}_names_{_version(names)}",
     )
+    typed |= dict(edited.fillna("").to_numpy().tolist())
     return {old: new or None for old, new in edited.fillna("").to_numpy() if old != new}

@@ -2,22 +2,39 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
-from cams_core.errors import InputWarning
+from cams_core.errors import InputError, InputWarning, Remedy
 from cams_core.selection import engine
-from cams_core.session import views
+from cams_core.session import budgeting, views
 from cams_core.session.catalog import Store
 from cams_core.session.log import Answer
+from cams_core.session.restart.fewer_columns import columns_named, without_columns
 from cams_core.session.restart.more_experts import Warn, with_more_experts
 from cams_core.session.session import Session
 from cams_core.session.store import sessions
 from cams_core.session.store.journal import Event
 from cams_core.strategies.arrays import NONE, Codes
+from cams_core.streams.layout import as_shown
 from cams_core.streams.load.sources import Source
+from cams_core.streams.names import listed
+from cams_core.streams.read import read_stream
+from cams_core.streams.remedies import refuse_options
+from cams_core.streams.stream import Stream
+
+_READING = {
+    "classes",
+    "columns",
+    "class_map",
+    "drop_unlisted",
+    "encoding",
+    "sheet",
+    "models",
+    "policies",
+}
 
 
 def _warn(message: str) -> None:
@@ -37,38 +54,83 @@ def restart(
     """A new session with the old one's items, media, settings and labels. The old one stays.
 
     `add` holds more models or policies for these items, read with the `reading` arguments of
-    `read_stream`. `changes` are arguments of `Store.create`, such as `strategy`.
+    `read_stream` and the session's own mapping. A column, model or policy of the session that
+    `reading["columns"]` maps to None is left out. `changes` are arguments of `Store.create`.
     """
-    state = store.open(old).state
+    earlier = store.open(old)
+    state = earlier._state
     sessions.require_free(store.database, new.strip())
     with state.reading():
-        stream, input_rows, profile = views.stream(state), views.input_rows(state), state.profile
+        stream, input_rows, profile = earlier.stream(), views.input_rows(state), state.profile
         answers = list(state.log.answers.values())
-        settings: dict[str, Any] = asdict(state.settings) | {"budget": state.log.budget} | changes
+        settings: dict[str, Any] = asdict(state.settings) | {"budget": state.tally.budget} | changes
+        erased, former, expiry = (
+            sorted(state.coding.erased),
+            state.coding.former_names(),
+            state.tally.expiry,
+        )
+        costs, retired, per_day = earlier.costs(), earlier.retired_models, earlier.status().per_day
     labels = [answer for answer in answers if answer.label != NONE]
     if len(labels) < len(answers):
         warn(
             f"{len(answers) - len(labels):,} answer(s) said only that a prediction was wrong. They "
             f"name no class, so they stay in {old!r} alone, where the History page can add one."
         )
-    if add is not None:
-        stream = with_more_experts(stream, add, reading or {}, warn)
+    renames = {old: new and former.get(new, new) for old, new in stream.mapping.class_map.items()}
+    classes = tuple(stream.classes) if stream.mapping.classes else ()
+    stream = replace(
+        stream, mapping=replace(stream.mapping, class_map=former | renames, classes=classes)
+    )
+    stream = _changed(stream, add, dict(reading or {}), warn)
     # A store of its own, so that `store` remembers no session that was rolled back.
     draft = Store(store.path)
     with draft.database.write():
         session = draft.create(new, stream, **settings)
         session.set_team(guidelines=profile.guidelines, second_share=profile.second_share)
-        _bring(session, labels, input_rows)
+        positions = np.argsort(engine.play_order(session._state.settings, len(stream)))[input_rows]
+        _bring(session, labels, positions, positions[erased])
+        if kept := {model: cost for model, cost in costs.items() if model in stream.models}:
+            session.set_costs(kept)
+        for model in (model for model in retired if model in stream.models):
+            session.retire_model(model)
+        if settings["live"] and per_day:
+            session.set_allowance(per_day)
+        if settings["live"] and expiry is not None:
+            session.set_expiry(expiry / 3600 or None)
         name = session.name
     return store.open(name)
 
 
-def _bring(session: Session, answers: list[Answer], input_rows: Codes) -> None:
-    """Each label keeps who last gave it, and when."""
-    state = session.state
+def _changed(
+    stream: Stream, add: Source | Sequence[Source] | None, reading: dict[str, Any], warn: Warn
+) -> Stream:
+    """Without the session's columns that are to be left out, and with the added experts."""
+    refuse_options(reading.keys() - _READING, read_stream)
+    columns = dict(reading.get("columns") or {})
+    ours = [name for name, role in columns.items() if role is None and columns_named(stream, name)]
+    if ours:
+        stream = without_columns(stream, ours)
+    reading["columns"] = {name: role for name, role in columns.items() if name not in ours}
+    if add is not None:
+        return with_more_experts(stream, add, reading, warn)
+    if unknown := [name for name, role in reading["columns"].items() if role is None]:
+        there = listed(as_shown(stream.table).column_names[1:], 30)
+        raise InputError(f"The session has no column {listed(unknown)}. It has {there}.")
+    if any(reading.values()):
+        raise InputError(
+            "The options for columns and classes say how to read an added file, and there is none.",
+            Remedy("add", "FILE"),
+        )
+    return stream
+
+
+def _bring(session: Session, answers: list[Answer], positions: Codes, erased: Codes) -> None:
+    """Each label keeps who last gave it, and when. `positions` has each old position's new one."""
+    state = session._state
     with state.writing():
-        positions = np.argsort(engine.play_order(state.settings, len(input_rows)))[input_rows]
-        events = []
+        if state.settings.live and len(positions):
+            budgeting.pass_over_backlog(state)  # the budget is for the items still to come
+        events = [Event("erase", position=int(position)) for position in erased]
         for answer in answers:
             last, position = answer.corrected or answer, int(positions[answer.position])
             label = state.log.name_of(answer.label)

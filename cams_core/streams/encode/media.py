@@ -1,7 +1,7 @@
 """Finds the file behind each path in the `image` and `audio` columns."""
 
 import io
-import os
+import posixpath
 import re
 import warnings
 from collections import defaultdict
@@ -31,7 +31,11 @@ class _Files:
         found: dict[str, dict[str, tuple[Folder, int]]] = defaultdict(dict)
         for folder in self.folders:
             paths = list(filter(media_kind, folder.paths()))
-            shared = os.path.commonprefix(paths).rfind("/") + 1
+            shared = len(
+                posixpath.commonpath([posixpath.dirname(f"/{p}") for p in paths] or ["/"]).rstrip(
+                    "/"
+                )
+            )
             for path in paths:
                 found[folded_path(path).rpartition("/")[2]].setdefault(path, (folder, shared))
         return found

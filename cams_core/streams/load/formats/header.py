@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from statistics import median_low
 
 from cams_core.errors import InputError
-from cams_core.streams.names import is_prediction, standard_name
+from cams_core.streams.columns import is_prediction
+from cams_core.streams.names import standard_name
 
 HEAD_ROWS = 50
 FULL = 0.75  # a header has at least this share of the cells that the rows below it have
@@ -17,11 +18,13 @@ def _filled(row: Row) -> list[str]:
 
 
 def is_standard(row: Row) -> bool:
+    """Whether the row is a header with the standard names."""
     names = {standard_name(cell) for cell in _filled(row)}
     return sum(is_prediction(name) or name in ("id", "prediction") for name in names) >= 2
 
 
 def find_header(rows: Sequence[Row], source: str, notes: list[str]) -> int:
+    """The header's index among the rows."""
     counts = {index: count for index, row in enumerate(rows) if (count := len(_filled(row)))}
     if not counts:
         raise InputError(
