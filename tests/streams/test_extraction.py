@@ -25,6 +25,7 @@ def cases(classes, answers):
                 " POSITIVE\n": "positive",
                 "**Negative**.": "negative",
                 "I'd say it is **negative**.": "negative",
+                "No complaints at all - positive": "positive",
                 "Sentiment: neutral": "neutral",
                 "Negative. The positive words are sarcastic.": "negative",
                 "It is not positive, but negative.": "negative",
@@ -59,6 +60,9 @@ def cases(classes, answers):
             {
                 "The answer is (B)": "B",
                 "answer: c": "C",
+                "It's B.": "B",
+                "Answer: B\nSome say the answer is C, but that is wrong.": "B",
+                "The answer is B. No, the answer is not B.": None,
                 "(D) Lisbon": "D",
                 "B. Lisbon": "B",
                 r"So we get $\boxed{\text{E}}$": "E",

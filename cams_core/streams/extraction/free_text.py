@@ -130,7 +130,12 @@ def _in_prose(text: str, classes: tuple[str, ...]) -> int | None:
         return None
     firmest = max(each.strength for each in asserted)
     if firmest >= Strength.CONCLUDED:
-        verdicts = [each.code for each in asserted if each.strength == firmest]
+        verdicts: list[int | None] = []
+        for each in found:
+            if each.strength == firmest and not each.denied:
+                verdicts.append(each.code)
+            elif each.strength == firmest and verdicts[-1:] == [each.code]:  # it is taken back
+                verdicts.append(None)
         return verdicts[-1] if len(set(verdicts)) <= 2 else None
     code = _only({each.code for each in asserted if each.strength == firmest})
     if firmest == Strength.PASSING and len(text) > 200:  # a long text names things by the way

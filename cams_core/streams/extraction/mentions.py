@@ -46,7 +46,7 @@ _ANSWERED = re.compile(
     rf"(?: ?[:=>]| -| {_SURE}(?:is|(?:would|should|must|will) be):?)"
     rf"|\\boxed|\b(?:classif\w+|categori[sz]\w+|label\w*|rate) (?:\w+ ){{0,3}}as"
     rf"|\bI(?:['’]d| would| will)? (?:choose|pick|select|go with))"
-    rf"{_OPEN}{_SURE}(?:(?:option|choice|letter|class|an?|the) {_OPEN})?\Z",
+    rf"(?: not)?{_OPEN}{_SURE}(?:(?:option|choice|letter|class|an?|the) {_OPEN})?\Z",
     re.IGNORECASE,
 )
 _OTHERS_ANSWER = re.compile(r"\b(?:wrong|incorrect|tempting|possible|another) \w+ is\W*\Z", re.I)
@@ -65,7 +65,7 @@ _VERB = re.compile(
     re.IGNORECASE,
 )
 _SENTENCE_END = re.compile(r"[.!?]\W*\s|[\n。]")
-_CLAUSE_END = re.compile(r"[,;:]|\b(?:but|so|because|and)\b", re.IGNORECASE)
+_CLAUSE_END = re.compile(r"[,;:—]| [-–] |\b(?:but|so|because|and)\b", re.IGNORECASE)
 _DENIAL = re.compile(
     r"\b(?:not(?! only)|no(?! doubt)|non|never|neither|nor|cannot|hardly|without|nothing|none"
     r"|rather than|instead of|far from|free (?:of|from)|nicht|keine?|pas|não)\b|n['’]t\b|[不没非]",
@@ -73,7 +73,11 @@ _DENIAL = re.compile(
 )
 _DOUBT = re.compile(r"\b(?:if|whether|unless|either|might|could|may|unsure|unclear)\b", re.I)
 _ASKING = re.compile(r"[^.!\n]*\?|\W* or not\b")
-_REJECTED = re.compile(rf"{_CLOSE}(?:-free| (?:is|would be) (?:not|wrong|incorrect)| isn)", re.I)
+_REJECTED = re.compile(
+    rf"{_CLOSE}(?:-free|(?:,? but (?:that|this|it))?"
+    r" (?:(?:is|would be) (?:not|wrong|incorrect)|isn))",
+    re.IGNORECASE,
+)
 _ALTERNATIVE = re.compile(rf"{_CLOSE} ?(?:,? ?(?:or|and|nor|vs\.?) |[,/|&]){_OPEN}", re.IGNORECASE)
 _LINE_START = re.compile(rf"(?:[-•] )?{_OPEN}(?:(?:option|choice) {_OPEN})?", re.IGNORECASE)
 _ENDS_LINE = re.compile(rf"{_CLOSE}[.!]?{_CLOSE}[ \r]*(?:\n|\Z)")
@@ -130,9 +134,9 @@ def _strength(key: str, before: str, sentence: str, after: str, opens: bool) -> 
     # A letter or a number is far more often a variable or a quantity than an answer.
     is_code = is_number or len(key) == 1
     is_marked = before.endswith(("(", "**", "ption ", "hoice ")) and before[-2:-1] in " *n\n"
-    if _IS_CORRECT.match(after) or (
-        _VERB.search(before) and (is_marked and not is_number if is_code else ends)
-    ):
+    is_whole_reply = len(before) < 24 and len(after) < 4 and ends  # "It is B."
+    stands_out = ((is_marked and not is_number) or is_whole_reply) if is_code else ends
+    if _IS_CORRECT.match(after) or (stands_out and _VERB.search(before)):
         return Strength.CONCLUDED if _CONCLUDING.match(sentence) else Strength.STATED
     if is_code:
         return None
