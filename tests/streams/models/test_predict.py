@@ -78,6 +78,7 @@ def test_the_output_reads_as_a_stream(cams, out):
         assert pd.read_csv(out)["text"][1] == "'=1+1"
 
 
+@pytest.mark.slow
 def test_a_crash_loses_no_answer(cams):
     Path("trouble").write_text("crash")
     assert subprocess.run([*CAMS, *RUN, "--out", "out.csv"], capture_output=True).returncode == 9
