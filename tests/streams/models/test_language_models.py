@@ -91,9 +91,7 @@ def test_a_rerun_pays_only_for_what_is_new(predict, server):
 
 def test_from_python_with_a_cache(server):
     for _ in range(2):
-        model = LanguageModel(
-            "mini", base_url=server.url, prices=(2, 10), cache="kept", classes=CLASSES
-        )
+        model = LanguageModel("mini", base_url=server.url, prices=(2, 10), cache="kept")
         stream = read_stream(ITEMS, CLASSES, models={"m": model})
         assert stream.to_frame()["pred_m"].tolist() == TRUTH
         assert model.cost == pytest.approx(250e-6) and KEY not in repr(vars(model))

@@ -12,7 +12,6 @@ from sklearn.svm import LinearSVC
 
 from cams_core import InputError, read_stream
 from cams_core.streams.models import apply_models
-from cams_core.streams.read import read_items
 from tests.made_sessions import media_folder, sound
 
 pytestmark = pytest.mark.filterwarnings("ignore::cams_core.InputWarning")
@@ -62,7 +61,7 @@ def test_an_estimator_gets_the_user_s_own_dtypes(form, tmp_path):
     truth = items["zip"].astype(str) + "/" + items["off"]
     fitted = make_pipeline(OneHotEncoder(handle_unknown="ignore"), LogisticRegression())
     models = {"m": fitted.fit(items, truth), "wrapped": lambda X: fitted.predict(X)}
-    frame = apply_models(read_items(source).frame, models, source=source)
+    frame = read_stream(source, models=models).to_frame()
     assert frame["pred_m"].tolist() == frame["pred_wrapped"].tolist() == list(fitted.predict(items))
     np.testing.assert_allclose(frame["conf_m"], fitted.predict_proba(items).max(axis=1), rtol=1e-6)
 
