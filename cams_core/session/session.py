@@ -91,7 +91,7 @@ class Session:
         name, rounds = _named(annotator), math.inf if max_rounds is None else max_rounds
         query, ended = asking.ask(self._state, self._lookahead, name, rounds, lease_seconds)
         checkpointing.save_if_due(self._state)
-        if ended and self._had_a_target():
+        if ended and self._state.tally.targets:
             return next(iter(self._target.ask(name, 1, lease_seconds)), None)
         return query
 
