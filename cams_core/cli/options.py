@@ -12,6 +12,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def stacked(*options: Callable[[Any], Any]) -> Callable[[Function], Function]:
+    """One decorator that applies several options, in this order."""
+
     def decorate(function: Function) -> Function:
         for option in reversed(options):
             function = option(function)

@@ -1,3 +1,5 @@
+"""`cams simulate`."""
+
 import json
 from dataclasses import asdict
 from pathlib import Path
@@ -32,7 +34,7 @@ def command(
     budget = DEFAULT_BUDGET if budget is None else budget
     stream = read_stream(list(files), **reading)
     for warning in stream.warnings:
-        click.echo(f"Warning: {warning}", err=True)
+        click.echo(f"Warning: {warning.with_flags}", err=True)
     result = simulate(stream, strategy, budget, **options)
     summary = {
         "strategy": strategy,

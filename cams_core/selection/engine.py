@@ -35,14 +35,17 @@ class Span:
 
     @property
     def stop(self) -> int:
+        """The position after the last round played."""
         return self.run_state.start + self.count
 
     @property
     def carry(self) -> dict[str, float]:
+        """The strategy's running numbers after that round."""
         return {name: float(each[self.count - 1]) for name, each in self.decisions.carry.items()}
 
     @property
     def propensity(self) -> float:
+        """The chance with which that round's model was drawn."""
         propensity = self.decisions.propensity
         return 1.0 if propensity is None else float(propensity[self.count - 1])
 
@@ -87,14 +90,12 @@ def play_block(
     decisions: Decisions,
     batch: Batch,
     run_state: RunState,
-    affordable: Flags | None = None,
+    *,
     unlabeled: Flags | None = None,
     earning: Earning | None = None,
 ) -> Span:
-    """`affordable` marks the rounds that a rate has budget for; `unlabeled`, those left to ask."""
+    """Draw the block's queries and stop at the first. `unlabeled` marks the rounds left to ask."""
     probability = np.minimum(decisions.probability, float(run_state.spent < run_state.budget))
-    if affordable is not None:
-        probability *= affordable
     if earning is not None:
         probability = earning.paced(probability, decisions.model != NONE)
     asked = drawn(run_state, probability)
@@ -107,7 +108,7 @@ def play_block(
 
 
 def drawn(run_state: RunState, probability: Floats) -> Flags:
-    """Which of the rounds from that moment on come up as queries."""
+    """Which of the rounds from `run_state.start` on come up as queries."""
     return run_state.uniform("query", len(probability)) < probability
 
 
@@ -119,6 +120,7 @@ def play_order(settings: Settings, items: int) -> Codes:
 
 
 def sample_positions(items: int) -> Codes:
+    """The positions of the unlabeled sample: runs of neighbors, evenly spread."""
     if items <= _SAMPLE_RUNS * _SAMPLE_RUN:
         return np.arange(items)
     starts = np.arange(_SAMPLE_RUNS) * (items - _SAMPLE_RUN) // (_SAMPLE_RUNS - 1)
@@ -128,6 +130,7 @@ def sample_positions(items: int) -> Codes:
 def make_setup(
     layout: Layout, settings: Settings, horizon: int, sample: Callable[[], Sample]
 ) -> Setup:
+    """What a strategy is built from. `sample` is called only if the strategy needs it."""
     return Setup(
         models=len(layout.models),
         policies=len(layout.policies),

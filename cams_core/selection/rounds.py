@@ -17,6 +17,7 @@ def rounds_frame(
     queried: Flags,
     label: Codes,
 ) -> pd.DataFrame:
+    """A row per round, with names in place of codes."""
     return pd.DataFrame(
         {
             "round": np.arange(1, len(model) + 1),

@@ -7,7 +7,6 @@ from numbers import Integral
 from typing import Any
 
 from cams_core.errors import InputError
-from cams_core.selection.objective import standard_objective
 
 DEFAULT_STRATEGY = "cams-plus"
 DEFAULT_BUDGET = 100
@@ -51,6 +50,9 @@ class Settings:
         return Settings(strategy, budget, seed, **options)
 
     def __post_init__(self) -> None:
+        # Imported here because it loads numpy, which `cams --help` should not wait for.
+        from cams_core.selection.objective import standard_objective
+
         object.__setattr__(self, "budget", whole_number("budget", self.budget))
         object.__setattr__(self, "seed", whole_number("seed", self.seed))
         object.__setattr__(self, "objective", standard_objective(self.objective))
@@ -76,6 +78,7 @@ class Settings:
 
 
 def whole_number(name: str, value: object, least: int = 0) -> int:
+    """The value as an int, or an InputError that names the setting."""
     if isinstance(value, Integral) and least <= int(value) <= LARGEST_NUMBER:
         return int(value)
     raise InputError(f"The {name} must be a whole number from {least} to 2^53, not {value!r}.")

@@ -36,6 +36,7 @@ class Result:
 
     @property
     def mistakes(self) -> Flags:
+        """Per round: its truth is known, and the prediction differs."""
         return self.setup.objective.mistakes(self.prediction, self.truth)
 
     @property
@@ -50,9 +51,11 @@ class Result:
 
     @property
     def labels_used(self) -> int:
+        """How many queries were answered."""
         return len(self.feedback)
 
     def rounds(self) -> pd.DataFrame:
+        """A row per round, as `Session.rounds` gives."""
         label = np.full(len(self.order), NONE)
         for answer in self.feedback:
             label[answer.position] = answer.label
@@ -61,6 +64,7 @@ class Result:
         return rounds_frame(self.stream.layout, ids, *played, label)
 
     def evidence(self) -> Evidence:
+        """What estimates and routers are worked out from. It holds no unpaid label."""
         drawn = np.flatnonzero(self.queried)
         skipped = self.truth[drawn] == NONE
         label = np.full(len(drawn), NONE)

@@ -40,6 +40,7 @@ class Setup:
 
     @property
     def experts(self) -> int:
+        """m: the policies, and a constant one for each model."""
         return self.policies + self.models
 
 
@@ -61,6 +62,7 @@ class RunState:
         return np.arange(self.start + 1.0, self.start + count + 1.0)
 
     def uniform(self, purpose: str, count: int) -> Floats:
+        """A random number for each of the block's rounds, fixed by seed, round and purpose."""
         return draws.uniform(self.seed, f"{purpose}/{self.sweep}", self.start, count)
 
 
@@ -78,7 +80,7 @@ class Decisions:
     # The engine hands those of the last round played back in RunState.carry.
     carry: Mapping[str, Floats] = field(default_factory=dict)
     # A shortcut for a live stream, where a queued query changes nothing but `RunState.spent`: z for
-    # the rest of the block from that later moment. Only for a strategy with no propensity or carry.
+    # the rest of the block from that later state. Only for a strategy with no propensity or carry.
     from_then_on: Callable[[RunState], Floats] | None = None
 
 

@@ -24,6 +24,8 @@ class Choice:
 
 
 class Selector(ABC):
+    """Chooses the model to follow."""
+
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
 
@@ -35,6 +37,8 @@ class Selector(ABC):
 
 
 class QueryRule(ABC):
+    """Chooses how likely each round is to be asked about."""
+
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
 

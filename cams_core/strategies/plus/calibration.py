@@ -1,4 +1,4 @@
-"""Turns scores into honest chances, going by how the scores fared before each label was seen.
+"""Turns scores into calibrated probabilities, from the scores given before each label was seen.
 
 Two things are unknown: how far to believe the scores, and how often no model is right. Their
 posterior is kept on a grid.
@@ -13,7 +13,7 @@ from cams_core.strategies.arrays import Flags, Floats, softmax
 from cams_core.strategies.plus.grouped_votes import GroupedVotes
 
 _STEPS = np.linspace(-3, 3, 19)  # in prior standard deviations
-_BELIEF = 0.65 * np.exp(0.12 * _STEPS)  # the factor on the scores
+_FACTORS = 0.65 * np.exp(0.12 * _STEPS)  # the factor on the scores
 _SHIFT = 0.9 * _STEPS  # added to the log odds that no model is right
 
 
@@ -28,15 +28,17 @@ class PossibleClasses:
 
 @dataclass(frozen=True)
 class Calibration:
+    """The posterior over the factor on the scores and the odds that no vote is right."""
+
     model_shares: Floats
     classes: int
     log_posterior: Floats = field(default_factory=lambda: -(_STEPS[:, None] ** 2 + _STEPS**2) / 2)
 
     def chance_right(self, grouped: GroupedVotes, scores: Floats) -> Floats:
         """n × k: the chance that each model's vote is right."""
-        belief, shift = self._estimates
+        factor, shift = self._estimates
         someone = 1 / (1 + np.exp(self._nobody(grouped) + shift))
-        return np.asarray(grouped.chances(belief * scores) * someone[:, None])
+        return np.asarray(grouped.chances(factor * scores) * someone[:, None])
 
     def updated(
         self, grouped: GroupedVotes, scores: Floats, answer: PossibleClasses
@@ -44,7 +46,7 @@ class Calibration:
         """For one item, with a score for each class that has votes."""
         grown = replace(self, classes=max(self.classes, answer.classes))
         nobody = 1 / (1 + np.exp(-grown._nobody(grouped) - _SHIFT))
-        voted = softmax(_BELIEF[:, None] * scores) @ answer.voted
+        voted = softmax(_FACTORS[:, None] * scores) @ answer.voted
         likelihood = np.outer(voted, 1 - nobody) + answer.unvoted * nobody
         return replace(grown, log_posterior=self.log_posterior + np.log(likelihood + 1e-3))
 
@@ -57,7 +59,7 @@ class Calibration:
     def _estimates(self) -> tuple[float, float]:
         posterior = np.exp(self.log_posterior - self.log_posterior.max())
         posterior /= posterior.sum()
-        return posterior.sum(axis=1) @ _BELIEF, posterior.sum(axis=0) @ _SHIFT
+        return posterior.sum(axis=1) @ _FACTORS, posterior.sum(axis=0) @ _SHIFT
 
     def _nobody(self, grouped: GroupedVotes) -> Floats:
         """The prior log odds that no vote is right."""

@@ -26,9 +26,13 @@ def after_change(belief: Belief, change: Change, horizon: int, sample: Sample) -
             summary = _reread(belief.summary, change.items, change.since / horizon)
             belief = replace(belief, summary=summary)
     mistakes = belief.mistakes.copy()
-    if change.model != NONE and change.since == change.position:  # it was added or retired
-        models = mistakes[-len(belief.summary.extractor.model_shares) :]
-        models[change.model] = models.max() + _RETIRED_MISTAKES if change.retired else models.min()
+    models = mistakes[-len(belief.summary.extractor.model_shares) :]  # a view, without the policies
+    if change.retired:
+        models[change.model] = models.max() + _RETIRED_MISTAKES
+    elif change.model != NONE and change.since == change.position:  # it was added
+        models[change.model] = models.min()
+    elif change.items is not None and len(change.items):  # those retired earlier stay so
+        models[~change.items.ran.any(axis=0)] = models.max() + _RETIRED_MISTAKES
     scales = belief.posterior.scales()
     scales[TIME] = max(scales[TIME], 1)
     return replace(belief, mistakes=mistakes, changed_at=change.position).refitted(scales)
@@ -46,7 +50,7 @@ def _aged(belief: Belief, since: float) -> Belief:
         recent=(),
         mistakes=TUNING.kept_mistakes * np.tanh(behind / (4 * TUNING.kept_mistakes)),
         drift=1.0,
-        turned=0.0,
+        change_odds=0.0,
     )
 
 

@@ -1,4 +1,4 @@
-"""Contested items as the learner sees them, and duels: one class against another on one item."""
+"""Contested items, and pairwise comparisons: one class against another on one item."""
 
 from dataclasses import dataclass, fields
 from typing import Annotated, Self
@@ -27,28 +27,32 @@ class Features:
         return type(self)(*(column[rows] for column in vars(self).values()))
 
     def join(self, *others: Self) -> Self:
+        """These rows and then the others."""
         parts = (vars(part).values() for part in (self, *others))
         return type(self)(*(np.concatenate(columns) for columns in zip(*parts, strict=True)))
 
 
 @dataclass(frozen=True)
 class Comparisons(Features):
-    """The margin of a duel is the score of its first class less that of its second."""
+    """The margin of a comparison is the score of its first class less that of its second."""
 
     first: Codes
     second: Codes
-    for_first: Floats  # rows × m: how much of each expert's voice is behind that class
+    for_first: Floats  # rows × m: each expert's advice for that class, times its scale
     for_second: Floats
     sides: Floats  # the former less the latter
     cues: Floats  # the first's less the second's
 
     @property
     def features(self) -> Features:
+        """Those of the items compared on."""
         return Features(*(getattr(self, field.name) for field in fields(Features)))
 
 
 @dataclass(frozen=True)
 class ContestedItems:
+    """Items on which the models name more than one class."""
+
     grouped: GroupedVotes
     features: Features
     expert_scale: Floats  # n × m, see Consensus

@@ -1,4 +1,4 @@
-"""What the votes say of the experts with no label: who copies whom, who agrees, and when."""
+"""What the votes show without labels: which experts are copies, and how well each agrees."""
 
 from dataclasses import dataclass
 
@@ -18,17 +18,20 @@ _SHORTEST_PERIOD = 40
 
 @dataclass(frozen=True)
 class Consensus:
+    """Each expert's agreement with the others on the unlabeled sample."""
+
     originality: Floats  # m: 1 for an expert like no other, 1/n for each of n copies
     chances: Floats  # n × k: of each vote, going by the experts that agree most
-    support: Floats  # n × m: how far the others bear out each expert's advice
+    support: Floats  # n × m: how far the others agree with each expert's advice
     agreement: Floats  # m: the mean support, in the expert's better periods
     decorrelate: Floats  # m × m: the inverse of the support's covariance, with a ridge
-    discord: float  # how often a model is outvoted
+    disagreement: float  # how often a model is outvoted
     period_starts: Codes  # rows
     expert_scale: Floats  # periods × m: 1, or less while an expert gets less support than usual
 
     @staticmethod
     def of(items: Batch) -> "Consensus":
+        """From items in stream order."""
         grouped, originality = GroupedVotes(items), _originality(items)
         # The models vote first, so that a bloc of bad policies cannot vote itself in.
         models = originality * (np.arange(len(originality)) >= items.advice.policies)
@@ -38,7 +41,7 @@ class Consensus:
             weights = originality * softmax(10 * _rate(support))
             chances = grouped.chances(8 * grouped.backing(weights / weights.sum()))
             support = _support(grouped, chances, items.not_run)
-        # Left to itself, that loop can crown one expert for agreeing with itself.
+        # That loop can end up favoring one expert for agreeing with itself, so it is averaged.
         covariance = (_covariance(plain) + _covariance(support)) / 2
         support = (plain + 2 * support) / 3
         ridge = TUNING.ridge * (covariance.diagonal().mean() + 1e-4) / originality
@@ -50,7 +53,7 @@ class Consensus:
             support=support,
             agreement=_rate(support) + better,
             decorrelate=np.linalg.inv(covariance + np.diag(ridge)),
-            discord=float(1 - _rate(plain) @ models / models.sum()),
+            disagreement=float(1 - _rate(plain) @ models / models.sum()),
             period_starts=starts,
             expert_scale=np.exp(TUNING.muting * np.minimum(swings - better, 0)),
         )

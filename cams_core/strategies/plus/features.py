@@ -1,4 +1,4 @@
-"""Reads contested items for the learner, on scales that the survey has fixed."""
+"""Extracts the features of contested items, on scales taken from the unlabeled sample."""
 
 from dataclasses import dataclass
 from typing import Annotated
@@ -11,6 +11,7 @@ from cams_core.strategies.plus.comparisons import ContestedItems, Features
 from cams_core.strategies.plus.grouped_votes import GroupedVotes
 from cams_core.strategies.plus.text import Wording, bags, hashed_runs
 
+# A cue is a sign that a vote is right, other than who cast it.
 CUES = PEAK, SURE, RARE, WORDING = range(4)
 _LARGEST_NUMBER = 1e90
 
@@ -34,6 +35,8 @@ def standard_scores(values: Floats, mean: Floats, inverse_spread: Floats) -> Flo
 
 @dataclass(frozen=True)
 class FeatureExtractor:
+    """The scales and columns chosen from the sample."""
+
     period_starts: Annotated[Floats, "periods"]
     expert_scale: Annotated[Floats, "periods", "experts"]
     model_shares: Annotated[Floats, "models"]  # equal, but copies share one
@@ -51,9 +54,11 @@ class FeatureExtractor:
     wording_scale: float
 
     def expert_scale_at(self, time: Floats) -> Floats:
+        """n × m: each expert's scale at these times."""
         return self.expert_scale[np.searchsorted(self.period_starts[1:], time, side="right")]
 
     def extract(self, batch: Batch, time: Floats) -> ContestedItems:
+        """The features and cues of these items."""
         grouped, given = GroupedVotes(batch), batch.numbers[:, self.number_columns]
         numbers = standard_scores(given, self.number_mean, self.number_scale) * self.number_weight
         cues = np.zeros((len(CUES), *batch.votes.shape))

@@ -16,7 +16,7 @@ from cams_core.strategies.plus.sample_summary import SampleSummary
 from cams_core.strategies.plus.scorer import Scorer
 from cams_core.strategies.plus.tuning import TUNING
 
-REMEMBERED = 4096  # a refit sees the latest duels only, so that its cost stops growing
+REMEMBERED = 4096  # a refit sees only so many comparisons, so that its cost stops growing
 _REFIT_GROWTH = 0.15
 _RIVALS = 2
 _MOST_CLASSES = 32  # on one item, that are compared with the answer
@@ -43,20 +43,23 @@ class Outcomes:
 
 @dataclass(frozen=True)
 class Belief:
+    """The posterior, its calibration, and the outcomes needed to fit it again."""
+
     summary: SampleSummary
     posterior: Posterior
     calibration: Calibration
-    mistakes: Floats  # per expert, on the labelled items that were contested
+    mistakes: Floats  # per expert, on the labeled items that were contested
     drift: float
     fitted: Outcomes  # at the last refit
     recent: tuple[Outcomes, ...] = ()
-    latest: float = 0.0  # the time of the latest duel
-    # The odds that the scores have come to point the wrong way (Shiryaev's change detector).
-    turned: float = 0.0
+    latest: float = 0.0  # the time of the latest comparison
+    # The odds that the scores now favor the wrong classes (Shiryaev's change detector).
+    change_odds: float = 0.0
     changed_at: int = NONE  # the position of the last change that it was told of
 
     @staticmethod
     def blank(setup: Setup, summary: SampleSummary, nothing: ContestedItems) -> "Belief":
+        """Before any label. `nothing` holds no items; it gives the arrays their shapes."""
         none, mistakes = np.zeros(0, np.intp), np.zeros(setup.experts)
         comparisons = nothing.comparisons(none, none, none)
         prior = Prior(summary, mistakes, summary.drift, np.ones(BY_CLASS + 1))
@@ -71,25 +74,27 @@ class Belief:
 
     @cached_property
     def scorer(self) -> Scorer:
+        """The posterior mean."""
         return Scorer.of(self.summary.extractor, self.posterior)
 
     def after(self, feedback: Feedback, time: float) -> "Belief":
+        """The belief once this answer, on an item at that time, is taken in."""
         votes, bare = feedback.item.votes[0], feedback.label == NONE
         stated = votes[feedback.model] if bare else feedback.label
-        speakers = _speakers(votes, stated)
-        if not len(speakers):
+        models = _one_model_per_class(votes, stated)
+        if not len(models):
             return self
-        named = votes[speakers] == stated
+        named = votes[models] == stated
         answer = PossibleClasses(
             ~named if bare else named, bare or not named.any(), feedback.classes
         )
-        if len(speakers) == 1:
+        if len(models) == 1:
             calibration = self.calibration.updated(GroupedVotes(feedback.item), np.zeros(1), answer)
             return replace(self, calibration=calibration)
 
-        # The first class, which is the stated one if it has a vote, meets each of the others.
+        # The first class, the stated one if it has a vote, is compared with each of the others.
         item = self.summary.extractor.extract(feedback.item, np.array([time]))
-        first, others = speakers[:1].repeat(len(speakers) - 1), speakers[1:]
+        first, others = models[:1].repeat(len(models) - 1), models[1:]
         comparisons = item.comparisons(
             np.zeros_like(others), *((others, first) if bare else (first, others))
         )
@@ -104,9 +109,9 @@ class Belief:
         kept = order[-1:] if bare else order[:_RIVALS]
         anchors = len(self.posterior.anchors)
         shared = shared[kept][:, np.append(np.arange(anchors), anchors + kept)]
-        return belief._taught(comparisons[kept], shared, margins[kept[0]], feedback)
+        return belief._with_outcomes(comparisons[kept], shared, margins[kept[0]], feedback)
 
-    def _taught(
+    def _with_outcomes(
         self, comparisons: Comparisons, shared: Floats, margin: float, feedback: Feedback
     ) -> "Belief":
         guessed = feedback.label == NONE and feedback.classes > 2
@@ -114,7 +119,7 @@ class Belief:
         posterior, sites = self.posterior.updated(comparisons, shared, doubt)
         answered, losses = feedback.item.answered[0], feedback.losses
         losses = np.where(answered, losses, losses[answered].mean())
-        # Labels that the user brought come in no order of time.
+        # Labels that the user brought are not in stream order.
         time = self.latest if feedback.model == NONE else float(comparisons.time[0])
         expected = 0.5 + 0.42 * np.tanh(0.3 * margin)
         belief = replace(
@@ -123,11 +128,13 @@ class Belief:
             mistakes=self.mistakes + feedback.item.advice.expect(losses[None])[0],
             recent=(*self.recent, Outcomes(comparisons, np.full(len(comparisons), doubt), sites)),
             latest=time,
-            turned=(self.turned + max(time - self.latest, 0)) * (1 - expected) / expected,
+            change_odds=(self.change_odds + max(time - self.latest, 0)) * (1 - expected) / expected,
         )
-        if belief.turned > TUNING.alarm:
-            return replace(belief, drift=1.0, mistakes=belief.mistakes / 4, turned=0.0).refitted()
-        unfitted = sum(len(lesson.doubts) for lesson in belief.recent)
+        if belief.change_odds > TUNING.alarm:
+            return replace(
+                belief, drift=1.0, mistakes=belief.mistakes / 4, change_odds=0.0
+            ).refitted()
+        unfitted = sum(len(each.doubts) for each in belief.recent)
         return belief.refitted() if unfitted >= _REFIT_GROWTH * len(self.fitted.doubts) else belief
 
     def refitted(self, scales: Floats | None = None) -> "Belief":
@@ -141,8 +148,8 @@ class Belief:
         return replace(self, posterior=posterior, fitted=replace(outcomes, sites=sites), recent=())
 
 
-def _speakers(votes: Codes, stated: int) -> Codes:
+def _one_model_per_class(votes: Codes, stated: int) -> Codes:
     """A model for each class with votes: the stated class first, then by their votes."""
-    classes, speakers, voters = np.unique(votes, return_index=True, return_counts=True)
+    classes, models, voters = np.unique(votes, return_index=True, return_counts=True)
     order = np.lexsort((-voters, classes != stated))
-    return np.asarray(speakers[order[classes[order] != NONE]][:_MOST_CLASSES])
+    return np.asarray(models[order[classes[order] != NONE]][:_MOST_CLASSES])

@@ -17,9 +17,9 @@ _SPARE_ROUNDS = 2
 class Rates:
     """Per round, the labels due for each purpose."""
 
-    learn: Floats  # to go by the gain
-    watch: Floats  # to go to close calls, all along the stream
-    audit: Floats  # to go anywhere, since models can agree and all be wrong
+    learn: Floats  # shared out by the gain
+    watch: Floats  # for close calls, all along the stream
+    audit: Floats  # for any item, since models can agree and all be wrong
 
 
 class Pace:
@@ -41,7 +41,7 @@ class Pace:
         rounds_left = np.maximum(horizon - run_state.rounds(count) + 1, 1)
         spendable, even_share = left - _HELD_BACK, TUNING.audit + TUNING.watch
         even = np.minimum(even_share * run_state.budget * rounds_left / horizon, spendable)
-        # The gain is dear to work out, so a few labels left for it go with the even ones.
+        # The gain is slow to compute, so when few labels are left for it they are spread evenly.
         even[spendable - even < 0.25 * spendable] = spendable
         urgency = 1 / rounds_left
         # A further pass, or a stream that has outrun its stated length, has no early part.
@@ -50,7 +50,7 @@ class Pace:
             due, to_come = (np.interp(done, _GRID, each) for each in (self._due, self._to_come))
             urgency = np.maximum(due / (to_come * horizon), urgency)
         steady = even / (even_share * rounds_left)
-        # Only contested items teach, so what they cannot take up goes to the audit.
+        # Only contested items change the weights, so labels beyond their number go to the audit.
         spare = np.maximum(spendable / rounds_left - 0.7 * self._contested_share, 0)
         audit = np.maximum(steady * TUNING.audit, spare)
         learn = (spendable - even) * urgency

@@ -1,8 +1,8 @@
-"""What the labelled duels teach: a sparse Gaussian process, fitted by expectation propagation.
+"""The posterior: a sparse Gaussian process over comparisons, fitted by expectation propagation.
 
-With κ(x) the prior covariance of a duel x with the anchors, its margin has the mean
+With κ(x) the prior covariance of a comparison x with the anchors, its margin has the mean
 prior + κᵀα and the variance prior − κᵀCκ (Csató and Opper, "Sparse On-Line Gaussian Processes").
-The anchors are a bounded set of labelled duels, which bounds the cost of every step.
+The anchors are a bounded set of labeled comparisons, which bounds the cost of every step.
 """
 
 from dataclasses import dataclass
@@ -17,12 +17,14 @@ from cams_core.strategies.plus.tuning import TUNING
 MOST_ANCHORS = 192
 _REFIT_ANCHORS = 168  # leaves room for what comes before the next refit
 _SHORTLIST = 320
-_NOVELTY = 0.02  # a duel whose variance the anchors explain to within this share adds none
+_NOVELTY = 0.02  # a comparison becomes an anchor if more of its variance is unexplained
 _LOGISTIC = 1.7  # the logistic function of 1.7 x is close to the normal distribution of x
 
 
 @dataclass(frozen=True)
 class Posterior:
+    """The fit: α and C over the anchors."""
+
     prior: Prior
     anchors: Comparisons
     alpha: Floats
@@ -30,14 +32,14 @@ class Posterior:
     inverse: Floats  # of the anchors' prior covariance
 
     def margins(self, comparisons: Comparisons) -> tuple[Floats, Floats]:
-        """Their means, and the duels' prior covariance with the anchors and then each other."""
+        """Their mean margins, and their prior covariance with the anchors and then each other."""
         shared = self.prior.covariance(comparisons, self.anchors.join(comparisons))
         return self.prior.mean(comparisons) + shared[:, : len(self.anchors)] @ self.alpha, shared
 
     def updated(
         self, comparisons: Comparisons, shared: Floats, doubt: float
     ) -> tuple["Posterior", Floats]:
-        """Take in duels that their first class won. Also gives their sites: see `refit`."""
+        """Take in comparisons that their first class won. Also gives their sites: see `refit`."""
         alpha, shrink, inverse = self.alpha, self.shrink, self.inverse
         before, expected = len(alpha), self.prior.mean(comparisons)
         columns, sites = np.arange(before), []
@@ -71,9 +73,10 @@ class Posterior:
 def refit(
     prior: Prior, comparisons: Comparisons, doubts: Floats, sites: Floats
 ) -> tuple[Posterior, Floats]:
-    """Fit all duels under a new prior.
+    """Fit all comparisons under a new prior.
 
-    A site is the Gaussian that stands for a duel's outcome: its precision, and that times its mean.
+    A site is the Gaussian that approximates one outcome's likelihood. It is kept as its precision
+    and as that times its mean.
     """
     shortlist = _shortlist(sites[:, 0])
     listed = comparisons[shortlist]
@@ -98,7 +101,7 @@ def refit(
 
     centre, spread, precision, pull = solve(sites)
     variance = ((basis @ spread) * basis).sum(axis=1)
-    without = 1 / np.maximum(1 - variance * precision, 1e-6)  # each duel, left out of the fit
+    without = 1 / np.maximum(1 - variance * precision, 1e-6)  # each comparison, left out of the fit
     mean = expected + (basis @ centre - variance * pull) * without
     sites = 0.3 * sites + 0.7 * _match(mean, variance * without + unexplained, doubts)[2]
     centre, spread, _, _ = solve(sites)
@@ -123,7 +126,7 @@ def _match(
 
 
 def _shortlist(precision: Floats) -> Codes:
-    """Duels from all along the run, more of those that taught more."""
+    """Comparisons from all along the run, drawn in proportion to their sites' precision."""
     if len(precision) <= _SHORTLIST:
         return np.arange(len(precision))
     running = np.cumsum(precision + 1e-9)
@@ -132,7 +135,7 @@ def _shortlist(precision: Floats) -> Codes:
 
 
 def _pivots(covariance: Floats, precision: Floats) -> Codes:
-    """A pivoted Cholesky factorisation: each pick is the duel that the others explain least."""
+    """A pivoted Cholesky factorisation: each pick is the one that earlier picks explain least."""
     left, floor = covariance.diagonal().copy(), _NOVELTY * covariance.diagonal()
     factor = np.empty((min(len(left), _REFIT_ANCHORS), len(left)))
     worth, chosen = precision + 1e-3, []

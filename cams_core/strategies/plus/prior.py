@@ -1,7 +1,7 @@
 """The Gaussian-process prior on the score of a class on an item.
 
 score = Σ (weight of each expert behind the class) + cues + a bias of the class. Weights and biases
-have a part that holds everywhere, and parts that like items share.
+have a part that holds everywhere, and parts that similar items share.
 """
 
 from collections.abc import Iterator
@@ -17,12 +17,12 @@ from cams_core.strategies.plus.sample_summary import SampleSummary
 from cams_core.strategies.plus.tuning import TUNING
 
 KINDS = PATTERN, NUMBERS, CATEGORIES, TEXT, TIME = range(5)
-BY_CLASS = len(KINDS)  # in `scales`, after the kinds of likeness
+BY_CLASS = len(KINDS)  # in `scales`, after the kinds of similarity
 
 
 @dataclass(frozen=True)
-class Likeness:
-    """How much two places share. It is worked in single precision, which is much faster."""
+class Similarity:
+    """The kernel between two items. It uses single precision, which is much faster."""
 
     expert: Annotated[Floats, "kinds"]  # the variance of an expert's weight
     bias: Annotated[Floats, "kinds"]  # and of a class's bias
@@ -30,7 +30,7 @@ class Likeness:
     category_weight: Annotated[Floats, "categories"]
 
     def kinds(self, these: Features, those: Features) -> Iterator[tuple[int, Floats]]:
-        """Each kind that the stream has, and the likeness by it, from 0 to 1."""
+        """Each kind that the stream has, and the similarity by it, from 0 to 1."""
         differ = np.zeros((len(these), len(those)), np.uint8)
         for mine, theirs in zip(these.pattern.T, those.pattern.T.copy(), strict=True):
             differ += (mine[:, None] != theirs).view(np.uint8)
@@ -51,10 +51,11 @@ class Likeness:
             yield TIME, self.recency(these.time, those.time)
 
     def recency(self, these: Floats, those: Floats) -> Floats:
+        """The similarity of two sets of times."""
         return self._faded(TIME, np.abs(these.astype("f4")[:, None] - those.astype("f4")))
 
     def between(self, these: Features, those: Features) -> tuple[Floats, Floats]:
-        """The covariance of an expert's weight at the two places, and that of a class's bias."""
+        """The covariance of an expert's weight between the items, and that of a class's bias."""
         kinds = self.kinds(these, those)
         _, alike = next(kinds)
         expert, bias = alike * float(self.expert[PATTERN]), alike * float(self.bias[PATTERN])
@@ -73,7 +74,7 @@ class Likeness:
 class Prior:
     """It leans on the experts that agree most with the rest and have erred least.
 
-    `scales` multiplies the variances of each kind of likeness, and last those by class.
+    `scales` multiplies the variances of each kind of similarity, and last those by class.
     """
 
     def __init__(
@@ -85,8 +86,8 @@ class Prior:
         is_policy = np.arange(len(equal)) < len(equal) - len(summary.extractor.model_shares)
         agreement = consensus.agreement
         # Among many experts, the best stand out more, and a plain majority is worth less.
-        crowd = np.sqrt(consensus.originality.sum() / 11)
-        merit = tuning.trust * crowd * agreement - tuning.hedge * mistakes
+        size_factor = np.sqrt(consensus.originality.sum() / 11)
+        merit = tuning.trust * size_factor * agreement - tuning.hedge * mistakes
         merit += tuning.policy_bonus * is_policy
         lead = _shares(equal * softmax(merit))
         # The blend that counts experts who err together as one.
@@ -94,19 +95,20 @@ class Prior:
         independent = consensus.decorrelate @ (skill - tuning.baseline * agreement.mean())
         blends = np.stack([_shares(equal * ~is_policy), _shares(independent), lead])
         # Where models often disagree, the same lead in votes means more.
-        segment = ((consensus.discord + 0.03) / 0.15) ** tuning.discord_power
-        means = np.array([tuning.majority / crowd, tuning.independent, tuning.leader])
-        self.weights = segment * means @ blends
+        strength = ((consensus.disagreement + 0.03) / 0.15) ** tuning.disagreement_power
+        means = np.array([tuning.majority / size_factor, tuning.independent, tuning.leader])
+        self.weights = strength * means @ blends
         self.cue_weights = np.array([tuning.peak, tuning.sure, tuning.rare, tuning.wording])
-        self._blends = np.sqrt(segment * tuning.blend_variance) * blends
-        self._variances = segment * (tuning.each_variance * equal + tuning.leader_variance * lead)
+        self._blends = np.sqrt(strength * tuning.blend_variance) * blends
+        self._variances = strength * (tuning.each_variance * equal + tuning.leader_variance * lead)
         self.focus = _shares(equal + tuning.focus * lead)
         self.scales = scales
         self.expert_class = tuning.expert_class * scales[BY_CLASS]
         self.class_bias = tuning.class_bias * scales[BY_CLASS]
-        self.likeness = _likeness(summary, drift, scales[:BY_CLASS])
+        self.similarity = _similarity(summary, drift, scales[:BY_CLASS])
 
     def mean(self, comparisons: Comparisons) -> Floats:
+        """The prior mean of each margin."""
         return comparisons.sides @ self.weights + comparisons.cues @ self.cue_weights
 
     def spread(self, sides: Floats) -> Floats:
@@ -114,8 +116,9 @@ class Prior:
         return np.asarray(sides * self._variances + sides @ self._blends.T @ self._blends)
 
     def covariance(self, these: Comparisons, those: Comparisons) -> Floats:
+        """The prior covariance between two sets of margins."""
         voters, classes, total = self._shared(these, those)
-        expert, bias = self.likeness.between(these, those)
+        expert, bias = self.similarity.between(these, those)
         voters *= expert
         total += voters
         bias += float(self.class_bias)
@@ -127,25 +130,26 @@ class Prior:
         return total
 
     def variance(self, comparisons: Comparisons) -> Floats:
+        """The prior variance of each margin."""
         return np.asarray(
             (self.spread(comparisons.sides) * comparisons.sides).sum(axis=1)
             + TUNING.cue_variance * (comparisons.cues**2).sum(axis=1)
-            + self.likeness.expert.sum() * (comparisons.sides**2 @ self.focus)
+            + self.similarity.expert.sum() * (comparisons.sides**2 @ self.focus)
             + self.expert_class
             * ((comparisons.for_first**2 + comparisons.for_second**2) @ self.focus)
-            + 2 * (self.class_bias + self.likeness.bias.sum())
+            + 2 * (self.class_bias + self.similarity.bias.sum())
         )
 
     def parts(self, comparisons: Comparisons) -> Iterator[tuple[int, Floats]]:
-        """The part of the duels' covariance that each of `scales` multiplies."""
+        """The part of the comparisons' covariance that each of `scales` multiplies."""
         voters, classes, both = self._shared(comparisons, comparisons)
         yield BY_CLASS, both + self.class_bias * classes
-        expert, bias = self.likeness.expert, self.likeness.bias
-        for kind, alike in self.likeness.kinds(comparisons, comparisons):
+        expert, bias = self.similarity.expert, self.similarity.bias
+        for kind, alike in self.similarity.kinds(comparisons, comparisons):
             yield kind, alike * (expert[kind] * voters + bias[kind] * classes)
 
     def _shared(self, these: Comparisons, those: Comparisons) -> tuple[Floats, np.ndarray, Floats]:
-        """What two duels have in common: experts, classes, and experts behind the same class."""
+        """What two comparisons share: experts, classes, and experts behind the same class."""
         voters = (these.sides * self.focus) @ those.sides.T
         classes, both = np.zeros(voters.shape, np.int8), np.zeros(voters.shape)
         for mine, my_side, sign in (
@@ -165,7 +169,7 @@ class Prior:
         return voters, classes, both
 
 
-def _likeness(summary: SampleSummary, drift: float, scales: Floats) -> Likeness:
+def _similarity(summary: SampleSummary, drift: float, scales: Floats) -> Similarity:
     tuning, context = TUNING, TUNING.class_context
     pattern_decay = tuning.pattern_decay * (0.6 / summary.pattern_spread) ** 0.4
     clearly, expert, bias, decay = np.transpose(
@@ -178,7 +182,7 @@ def _likeness(summary: SampleSummary, drift: float, scales: Floats) -> Likeness:
         ]
     )
     decay[PATTERN] /= len(summary.extractor.pattern_models)
-    return Likeness(
+    return Similarity(
         clearly * scales * expert, clearly * scales * bias, decay, summary.category_weight
     )
 

@@ -22,7 +22,7 @@ from cams_core.strategies.plus.text import (
 PATTERN_MODELS = 24
 _MOST_NUMBERS = 32
 _MOST_CATEGORIES = 8
-_JUDGED_ROWS = 1024  # the contested items on which a cue must prove itself
+_JUDGED_ROWS = 1024  # the contested items on which the text cue is tested
 _JUDGED_CELLS = 2**16  # of support, on which a column's relevance is measured
 _FEWEST_ITEMS = 30  # to learn anything of text from
 _LEAST_SKILL = 0.03
@@ -31,6 +31,8 @@ _LEAST_DRIFT = 0.001
 
 @dataclass(frozen=True)
 class SampleSummary:
+    """All that the prior needs to know of the stream."""
+
     extractor: FeatureExtractor
     consensus: Consensus
     category_weight: Floats
@@ -43,6 +45,7 @@ class SampleSummary:
 
     @staticmethod
     def of(setup: Setup, sample: Sample) -> "SampleSummary":
+        """Summarize the sample."""
         items, consensus = sample.items, Consensus.of(sample.items)
         thinned = slice(None, None, consensus.support.size // _JUDGED_CELLS + 1)
         support = consensus.support[thinned]
@@ -135,7 +138,7 @@ def _text(items: Batch, consensus: Consensus, thinned: slice) -> tuple[Floats, W
 def _with_proven_wording(
     extractor: FeatureExtractor, items: Batch, chances: Floats
 ) -> FeatureExtractor:
-    """The wording counts as far as it foretells the consensus on contested items."""
+    """The text cue is kept only if it predicts the consensus on contested items."""
     rows = contested(items)
     if len(rows) < _FEWEST_ITEMS or not len(extractor.wording.cells):
         return replace(extractor, wording=NO_WORDING)

@@ -31,7 +31,7 @@ def to_arrays(belief: Belief, weights: ClassWeights) -> dict[str, Any]:
         "mistakes": belief.mistakes,
         "offset": weights.offset,
         "importance": weights.importance,
-        "numbers": [prior.drift, belief.drift, belief.latest, belief.turned],
+        "numbers": [prior.drift, belief.drift, belief.latest, belief.change_odds],
         "counts": [belief.calibration.classes, belief.changed_at, len(outcomes)],
         **{f"anchors.{name}": each for name, each in vars(posterior.anchors).items()},
     }
@@ -47,7 +47,7 @@ def from_arrays(arrays: dict[str, np.ndarray], blank: Belief) -> tuple[Belief, C
     def comparisons(prefix: object) -> Comparisons:
         return Comparisons(*(arrays[f"{prefix}.{each.name}"] for each in fields(Comparisons)))
 
-    prior_drift, drift, latest, turned = arrays["numbers"].tolist()
+    prior_drift, drift, latest, change_odds = arrays["numbers"].tolist()
     classes, changed_at, parts = arrays["counts"].tolist()
     periods = {name: arrays[name] for name in ("period_starts", "expert_scale")}
     summary = replace(
@@ -72,7 +72,7 @@ def from_arrays(arrays: dict[str, np.ndarray], blank: Belief) -> tuple[Belief, C
         fitted=fitted,
         recent=tuple(recent),
         latest=latest,
-        turned=turned,
+        change_odds=change_odds,
         changed_at=changed_at,
     )
     return belief, ClassWeights(arrays["offset"], arrays["importance"])

@@ -14,7 +14,7 @@ from cams_core.strategies.plus.comparisons import ContestedItems, Features
 from cams_core.strategies.plus.features import CUES, FeatureExtractor
 from cams_core.strategies.plus.grouped_votes import GroupedVotes, contested, find
 from cams_core.strategies.plus.posterior import Posterior
-from cams_core.strategies.plus.prior import KINDS, TIME, Likeness
+from cams_core.strategies.plus.prior import KINDS, TIME, Similarity
 from cams_core.strategies.plus.tuning import TUNING
 
 _PART = 256  # contested rows scored at once, so that the work stays in the processor's cache
@@ -24,10 +24,12 @@ _TICKS = 512  # the experts' standing changes this often along the stream
 
 @dataclass(frozen=True)
 class Scorer:
+    """Scores each vote on an item. Its fields, in this order, are part of the router file."""
+
     extractor: FeatureExtractor
     weights: Annotated[Floats, "experts"]  # on every item
     cue_weights: Annotated[Floats, "cues"]
-    likeness: Likeness
+    similarity: Similarity
     anchors: Features
     # What each anchor adds on the items like it: to the weights, and for or against two classes.
     anchor_weights: Annotated[Floats, "rows", "experts"]
@@ -39,6 +41,7 @@ class Scorer:
 
     @staticmethod
     def of(extractor: FeatureExtractor, posterior: Posterior) -> "Scorer":
+        """Sum the posterior into weights."""
         prior, anchors, alpha = posterior.prior, posterior.anchors, posterior.alpha
         both = np.stack([anchors.first, anchors.second])
         classes = np.unique(both)
@@ -48,7 +51,7 @@ class Scorer:
             extractor=extractor,
             weights=prior.weights + prior.spread(alpha @ anchors.sides),
             cue_weights=prior.cue_weights + TUNING.cue_variance * alpha @ anchors.cues,
-            likeness=prior.likeness,
+            similarity=prior.similarity,
             anchors=anchors.features,
             anchor_weights=alpha[:, None] * anchors.sides * prior.focus,
             anchor_pull=alpha,
@@ -74,6 +77,7 @@ class Scorer:
             yield part, items, self.score(items)
 
     def scores(self, batch: Batch, time: Floats) -> Floats:
+        """n × k: the score of each vote; 0 on rows that are not contested."""
         scores = np.zeros(batch.votes.shape)
         for rows, _, part in self.contests(batch, time):
             scores[rows] = part
@@ -85,7 +89,7 @@ class Scorer:
         scores = np.einsum("c,cnk->nk", self.cue_weights, items.cues)
         if not len(self.anchors):
             return np.asarray(scores + grouped.backing(self.weights * items.expert_scale))
-        by_expert, by_class = self.likeness.between(items.features, self.anchors)
+        by_expert, by_class = self.similarity.between(items.features, self.anchors)
         column, known = find(self.classes, grouped.votes)
         biases = by_class.astype(float) @ self._anchor_biases + self.class_biases
         scores += np.take_along_axis(biases, column, axis=1) * known
@@ -105,8 +109,8 @@ class Scorer:
     def standing(self, time: Floats) -> Floats:
         """n × m: the experts' shares of the trust at these times, whatever the item."""
         ticks, tick = np.unique(np.floor(time * _TICKS) / _TICKS, return_inverse=True)
-        recent = self.likeness.recency(ticks, self.anchors.time).astype(float)
-        weights = self.weights + self.likeness.expert[TIME] * recent @ self.anchor_weights
+        recent = self.similarity.recency(ticks, self.anchors.time).astype(float)
+        weights = self.weights + self.similarity.expert[TIME] * recent @ self.anchor_weights
         weights = np.maximum(weights * self.extractor.expert_scale_at(ticks), 0) + 1e-3 / len(
             self.weights
         )
@@ -142,4 +146,5 @@ class Scorer:
 
 
 def blocks(rows: int) -> Iterator[slice]:
+    """Slices that cover so many rows, each small enough to score at once."""
     return (slice(start, start + _BLOCK) for start in range(0, rows, _BLOCK))

@@ -49,7 +49,7 @@ def topic_axes(runs: Codes) -> Floats:
 
 @dataclass(frozen=True)
 class Wording:
-    """Naive Bayes, taught by the consensus. A text that taught it is judged by the others alone."""
+    """Naive Bayes, trained on the consensus. A training text is scored with itself left out."""
 
     cells: Annotated[Codes, "entries"]  # the hash of a run and a class
     counts: Annotated[Codes, "entries"]
@@ -58,6 +58,7 @@ class Wording:
 
     @staticmethod
     def taught(runs: Codes, classes: Codes) -> "Wording":
+        """Count the runs of texts with these classes."""
         runs = _distinct(runs)
         teachers, rows = np.unique(_signatures(runs, classes), return_index=True)
         runs, classes = runs[rows], classes[rows]
@@ -73,6 +74,7 @@ class Wording:
         return table
 
     def cue(self, runs: Codes, grouped: GroupedVotes) -> Floats:
+        """n × k: how typical each text is of each vote's class."""
         distinct = _distinct(runs)
         shares = (np.abs(self.class_sizes) + 1) / len(self.teachers)
 

@@ -5,16 +5,18 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Tuning:
-    # An expert's merit: its agreement with the others, less a step for each labelled mistake.
+    """Changing a value changes which rounds are asked about, so measure it on every stream."""
+
+    # An expert's merit: its agreement with the others, less a step for each labeled mistake.
     trust: float = 8.5
     hedge: float = 0.55
     policy_bonus: float = 2.0
-    muting: float = 7.0  # how fast a vote loses its voice while its expert agrees less than usual
+    muting: float = 7.0  # how fast an expert's scale falls while it agrees less than usual
     # Prior means: of three blends of the votes, and of the cues.
     majority: float = 1.3
     independent: float = 1.6
     leader: float = 3.3
-    discord_power: float = 0.4  # the blends grow with this power of the discord
+    disagreement_power: float = 0.4  # the blends grow with this power of the disagreement
     peak: float = 3.3
     sure: float = 2.0
     rare: float = 0.1
@@ -26,8 +28,8 @@ class Tuning:
     cue_variance: float = 0.9
     each_variance: float = 0.7
     leader_variance: float = 6.5
-    focus: float = 1.3  # how much more the leading experts' weights vary from place to place
-    # Prior variances of an expert's weight, and of a class's bias, from place to place.
+    focus: float = 1.3  # how much more the leading experts' weights vary between items
+    # Prior variances of an expert's weight, and of a class's bias, between items.
     expert_class: float = 0.6
     expert_pattern: float = 1.0
     expert_numbers: float = 2.3
@@ -38,8 +40,8 @@ class Tuning:
     class_pattern: float = 3.0
     class_context: float = 0.5
     class_time: float = 1.7
-    steadiness: float = 2.5  # the labels' worth of belief in those variances
-    # How fast likeness fades.
+    steadiness: float = 2.5  # how many labels it takes to move those variances
+    # How fast similarity fades.
     pattern_decay: float = 3.4
     numbers_decay: float = 3.0
     text_decay: float = 2.0
@@ -47,11 +49,11 @@ class Tuning:
     # Answers.
     noise: float = 2.5  # the variance of a margin that nothing explains
     slip: float = 0.025  # the chance that an answer says nothing
-    alarm: float = 12.0  # the odds of a change at which time starts to count
+    alarm: float = 12.0  # the odds of a change at which the weights start to vary with time
     # Asking.
     sharpness: float = 1.9  # the chance of a query goes with this power of its gain
     upset: float = 2.0  # and the gain with this power of the chance of a surprise
-    own: float = 0.12  # the item's own weight in its gain, beside the panel's
+    own: float = 0.12  # the item's own weight in its gain, beside the reference items'
     audit: float = 0.14  # this and the next are shares of the budget, see pace.py
     watch: float = 0.06
     early: float = 0.85  # the rest falls off along the stream as x^-early · e^(-fade · x)

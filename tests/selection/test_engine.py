@@ -1,0 +1,21 @@
+import numpy as np
+import pytest
+
+from cams_core.selection.engine import Earning
+
+
+@pytest.mark.parametrize("wanted", [0.0, 0.02, 1.0])
+def test_a_rate_is_kept_and_leaves_every_round_a_chance(wanted):
+    rate, spent, chances, free = 0.05, 0, [], []
+    for position, draw in enumerate(np.random.default_rng(0).random(4000)):
+        free.append(int(rate * (position + 1)) - spent)
+        chances += [*Earning(np.array(free[-1:]), rate).paced(np.array([wanted]), np.array([True]))]
+        spent += draw < chances[-1]
+    assert min(free) >= -1
+    assert min(chances) > 0
+    assert np.mean(np.array(chances) >= rate / 2) > 0.95
+    assert spent > (0.95 if wanted > rate else 0.4) * rate * 4000
+
+
+def test_a_round_without_a_prediction_gets_no_floor():
+    assert not Earning(np.array([9]), 0.05).paced(np.zeros(1), np.array([False]))
