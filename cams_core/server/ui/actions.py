@@ -48,18 +48,24 @@ def action_button(
         if st.button(label, key=f"ask {key}", **options):
             st.dialog(f"{label}?")(_ask)(label, action, key, confirm)
         return
-    record = _record()
-    drawn_after = record.presses[key]
+    widget, claim = _single_use(key)
 
     def once() -> None:
-        with record.lock:
-            if record.presses[key] != drawn_after:
-                return
-            record.presses[key] += 1
-        run_action(action)
+        if claim():
+            run_action(action)
 
-    # The count retires this button, so a late click on it cannot reach the one drawn next.
-    st.button(label, key=f"act {key} {drawn_after}", on_click=once, **options)
+    st.button(label, key=widget, on_click=once, **options)
+
+
+def start_button(label: str, action: Action, *, key: str, **options: Any) -> None:
+    """An `action_button` for work that the fields above it describe, such as a new session.
+
+    The action runs in the button's place, so it gets a field that this very click has left. It may
+    draw a spinner or open another page.
+    """
+    widget, claim = _single_use(key)
+    if st.button(label, key=widget, **options) and claim():
+        run_action(action)
 
 
 def save_button(
@@ -74,7 +80,7 @@ def save_button(
 
 
 def run_action(action: Action) -> None:
-    """Runs an action from a widget's callback, keeps its news, and draws the page anew."""
+    """Runs an action for an owner, keeps its news, and draws the page anew."""
     news = _record().news
     try:
         require_owner(viewer())
@@ -111,6 +117,20 @@ def show_news() -> None:
         kind, text = news[0]
         st.toast(literal(Message(text).plain), **_TOASTS[kind])
         del news[:1]
+
+
+def _single_use(key: str) -> tuple[str, Callable[[], bool]]:
+    """A widget key, and a function that is true once. A late click finds its button retired."""
+    record = _record()
+    drawn_after = record.presses[key]
+
+    def claim() -> bool:
+        with record.lock:
+            is_first = record.presses[key] == drawn_after
+            record.presses[key] += is_first
+        return is_first
+
+    return f"act {key} {drawn_after}", claim
 
 
 def _ask(label: str, action: Action, key: str, consequence: str) -> None:

@@ -7,7 +7,7 @@ import streamlit as st
 
 from cams_core.errors import InputError, Message
 from cams_core.selection.settings import LARGEST_NUMBER
-from cams_core.server.ui.actions import action_button, draft, save_button
+from cams_core.server.ui.actions import draft, save_button, start_button
 from cams_core.server.ui.frame import REFRESH_SECONDS, errors_shown
 from cams_core.server.ui.store import current_store
 from cams_core.server.ui.text import literal
@@ -74,11 +74,11 @@ def start_anew(session: Session) -> None:
     st.caption("A new session on the same items, with every label kept. This one stays as it is.")
     names = set(store.names())
     free = next(name for n in count(2) if (name := f"{status.name[:90]} {n}") not in names)
-    st.text_input("Name of the new session", **draft(f"{key}_name", free))
+    name = st.text_input("Name of the new session", **draft(f"{key}_name", free))
     strategies = [each for each, entry in STRATEGIES.items() if not entry.simulate_only]
     with st.container(horizontal=True):
         strategy = st.selectbox("Strategy", strategies, **draft(f"{key}_strategy", status.strategy))
-        st.number_input(
+        budget = st.number_input(
             "New labels to ask for",
             0,
             LARGEST_NUMBER - 1,
@@ -98,24 +98,25 @@ def start_anew(session: Session) -> None:
         reading = _check_added(session, files, key) if files else {}
 
     def start() -> list[str]:
-        # A field that is left by this very click has changed since the page was drawn.
-        typed, doubts = st.session_state, list[str]()
-        changes = {name: typed[f"{key}_{name}"] for name in ("strategy", "budget")}
-        made = restart(
-            store,
-            session.name,
-            typed[f"{key}_name"],
-            add=files or None,
-            reading=reading,
-            warn=doubts.append,
-            **{name: value for name, value in changes.items() if value is not None},
-        ).status()
-        del typed[f"{key}_name"]
+        changes: dict[str, Any] = {} if budget is None else {"budget": budget}
+        doubts: list[str] = []
+        with st.spinner("Copying the items…"):
+            made = restart(
+                store,
+                session.name,
+                name or "",
+                add=files or None,
+                reading=reading,
+                warn=doubts.append,
+                strategy=strategy,
+                **changes,
+            ).status()
+        del st.session_state[f"{key}_name"]
         st.query_params["session"] = made.name
         kept = f"with {made.known_labels:,} labels kept"
         return [f"This is the new session “{made.name}”, {kept}. Open Label to go on.", *doubts]
 
-    action_button("Start the new session", start, key=key, disabled=reading is None)
+    start_button("Start the new session", start, key=key, disabled=reading is None)
 
 
 def _check_added(session: Session, files: list[Any], key: str) -> dict[str, Any] | None:
