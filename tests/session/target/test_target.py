@@ -1,0 +1,196 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from cams_core import InputError, Store, read_stream
+
+
+def made_table(items=400, models=3, seed=0):
+    """A fifth of the items are hard for every model."""
+    random = np.random.default_rng(seed)
+    truth, hard = random.integers(3, size=items), random.random(items) < 0.2
+    table = pd.DataFrame({"id": [f"i{row}" for row in range(items)]})
+    for model in range(models):
+        guessed = random.random(items) < np.where(hard, 0.6, 0.02)
+        votes = np.where(guessed, random.integers(3, size=items), truth)
+        table[f"pred_m{model}"] = np.array(list("abc"))[votes]
+    return table, pd.Series(np.array(list("abc"))[truth], table["id"])
+
+
+TABLE, TRUTH = made_table()
+
+
+@pytest.fixture
+def session(store):
+    made = store.create("s", read_stream(TABLE), strategy="random", budget=10)
+    label(made)
+    return made
+
+
+def label(session, most=10**6, truth=TRUTH):
+    asked = []
+    while len(asked) < most and (query := session.ask()):
+        session.tell(query, truth[query.item_id])
+        asked.append(query)
+    return asked
+
+
+def accuracy(session, truth=TRUTH):
+    best = session.best_labels().set_index("item_id")["best_label"]
+    return (best == truth[best.index]).mean()
+
+
+def test_it_asks_until_the_target_is_proved_and_leaves_the_estimates_alone(session):
+    estimate, leaderboard = session.estimate(), session.leaderboard()
+    assert session.guarantee() is None
+    session.set_target(0.95)
+    assert not session.guarantee().met and not session.status().finished
+    asked = label(session)
+    guarantee = session.guarantee()
+    assert guarantee.met and guarantee.labels_left == 0 and session.status().finished
+    assert 0.95 <= guarantee.accuracy <= accuracy(session)
+    assert {query.purpose for query in asked} == {"review", "audit"}
+    assert len({query.item_id for query in asked}) == len(asked) < 250
+    assert session.status().labels_used == guarantee.labels_used == guarantee.checked
+    assert guarantee.statement.startswith("With 95% confidence, at least 9")
+    assert session.estimate() == estimate
+    pd.testing.assert_frame_equal(session.leaderboard(), leaderboard)
+
+
+def test_reopening_at_any_point_changes_nothing(store, session):
+    twin = store.create("twin", read_stream(TABLE), strategy="random", budget=10)
+    label(twin)
+    session.set_target(0.93)
+    twin.set_target(0.93)
+    reopened = []
+    while more := label(Store(store.path).open("twin"), 13):
+        reopened += more
+    assert [q.item_id for q in label(session)] == [q.item_id for q in reopened]
+    twin = Store(store.path).open("twin")
+    assert twin.guarantee() == session.guarantee()
+    pd.testing.assert_frame_equal(twin.best_labels(), session.best_labels())
+
+
+def test_undo_and_corrections_move_the_proof_and_move_it_back(session):
+    session.set_target(0.9)
+    asked = label(session)
+    proved = session.guarantee()
+    query = session.undo()
+    assert not session.guarantee().met
+    session.tell(query, TRUTH[query.item_id])
+    assert session.guarantee() == proved
+    audits = [q for q in asked if q.purpose == "audit" and q.prediction == TRUTH[q.item_id]]
+    for each in audits[-8:]:
+        session.correct(each.round, "other")
+    assert not session.guarantee().met and session.ask()
+
+
+def test_a_team_holds_pages_of_queries_and_answers_in_any_order(store, session):
+    session.set_target(0.95)
+    other, random, seen = Store(store.path).open("s"), np.random.default_rng(0), []
+    while (ana := session.ask_many(20, "ana")) + (ben := other.ask_many(7, "ben")):
+        assert session.ask_many(20, "ana") == ana
+        for query in random.permutation(np.array(ana + ben, object)):
+            session.tell(query, TRUTH[query.item_id])
+        seen += [query.item_id for query in ana + ben]
+    assert len(set(seen)) == len(seen) > 27
+    assert session.guarantee() == other.guarantee()
+    assert session.guarantee().met and accuracy(session) >= 0.95
+
+
+def test_skipped_mistakes_block_the_proof_until_they_are_answered(session):
+    session.set_target(0.99)
+    while query := session.ask():
+        right = query.prediction == TRUTH[query.item_id]
+        session.tell(query, query.prediction) if right else session.skip(query)
+    assert not session.guarantee().met
+    assert "skipped" in session.guarantee().obstacle
+    session.set_target(0.99)
+    label(session)
+    assert session.guarantee().met and accuracy(session) >= 0.99
+
+
+def test_a_bare_wrong_counts_as_a_mistake_and_changes_the_best_label(session):
+    session.set_target(0.9)
+    label(session, 15)
+    query = session.ask()
+    session.tell(query, correct=False)
+    row = session.best_labels().set_index("item_id").loc[query.item_id]
+    assert row["source"] == "model" and row["best_label"] != query.prediction
+    assert session.guarantee().checked == session.guarantee().labels_used - 1
+
+
+def test_a_budget_caps_the_labels_and_a_changed_target_keeps_what_is_proved(session):
+    session.set_target(0.99, budget=80)
+    label(session)
+    capped, best = session.guarantee(), session.best_labels()
+    assert (capped.met, capped.labels_used) == (False, 80) and "budget" in capped.obstacle
+    assert 0.7 < capped.accuracy <= accuracy(session)
+    session.set_target(0.7)
+    assert session.guarantee().met and session.ask() is None
+    assert session.guarantee().accuracy == capped.accuracy
+    pd.testing.assert_frame_equal(session.best_labels(), best)
+    session.set_target(0.99, budget=80)
+    session.set_budget(85)
+    assert len(label(session)) == 5
+
+
+def test_a_removed_target_asks_no_more_and_can_be_set_again(session):
+    session.set_target(1.0)
+    session.ask_many(5)
+    session.set_target(None)
+    assert session.guarantee() is None and session.ask() is None
+    session.set_target(1.0)
+    label(session)
+    assert session.guarantee().statement.startswith("All 400 labels")
+
+
+def test_known_labels_leave_the_pool(session):
+    session.set_target(0.95)
+    label(session, 30)
+    session.add_known_labels(TRUTH[:200].to_dict())
+    assert all(query.round > 200 for query in label(session))
+    assert session.guarantee().met
+    assert set(session.best_labels()["source"]) == {"person", "known", "model"}
+
+
+def test_one_model_with_a_target_from_the_start(store):
+    table, truth = made_table(300, models=1)
+    session = store.create("one", read_stream(table), target=0.9, shuffle=True)
+    label(session, truth=truth)
+    assert session.guarantee().met and accuracy(session, truth) >= 0.9
+    assert session.guarantee().labels_used < 300
+
+
+def test_items_that_arrive_later_must_be_proved_too(store):
+    session = store.create("live", read_stream(TABLE[:150]), "random", 5, live=True)
+    session.set_target(0.9)
+    label(session)
+    session.add(TABLE[150:])
+    assert not session.guarantee().met and len(session.best_labels()) == 400
+    label(session)
+    assert session.guarantee().met and accuracy(session) >= 0.9
+
+
+def test_best_labels_and_estimates_need_no_target(session):
+    best = session.best_labels()
+    assert list(best) == ["item_id", "best_label", "source", "confidence"]
+    assert (best["confidence"][best["source"] == "person"] == 1).all()
+    assert best["confidence"].mean() == pytest.approx(accuracy(session), abs=0.06)
+    needed = session.labels_needed()["labels_left"]
+    assert needed.is_monotonic_increasing and 0 < needed.iloc[0] < needed.iloc[-1] <= 400
+    assert session.guarantee() is None
+    with pytest.raises(InputError, match="for 98%"):
+        session.set_target(98)
+
+
+def test_the_command(cams, session):
+    assert "98%: about" in cams("target", "s").output
+    assert "The target of 97.5% is not proved yet" in cams("target", "s", "97,5%").output
+    shown = json.loads(cams("target", "s", "0.9", "--confidence", "99%", "--json").output)
+    assert shown["guarantee"] == session.guarantee().to_dict()
+    assert (session.guarantee().target, session.guarantee().confidence) == (0.9, 0.99)
+    assert cams("target", "s", "high").exit_code != 0
+    assert "No target" in cams("target", "s", "--remove").output
