@@ -9,7 +9,7 @@ from cams_core.selection.guarantee.design import Design
 from cams_core.selection.guarantee.proof import Proof, Shortfall
 from cams_core.selection.guarantee.suggestions import Suggestions
 from cams_core.strategies import draws
-from cams_core.strategies.arrays import Codes, Flags
+from cams_core.strategies.arrays import NONE, Codes, Flags
 
 _AUDIT_EVERY = 10  # while reviews remain, to check the risks of the items that will get none
 _DESIGN_EVERY = 25  # queries
@@ -123,9 +123,8 @@ class Review:
             ahead = design.cheapest(self._counts, shortfall, self.gained)[0].gain
             # The old class has at most the chance that the fresh one lacks.
             old_risk = 1 - np.minimum(risk[:held], 1 - risk[:held])
-            keep = (self.plan.suggested != suggested[:held]) & (
-                (old_risk - risk[:held]) * (ahead + gains) < gains
-            )
+            keep = (old_risk - risk[:held]) * (ahead + gains) < gains
+            keep &= (self.plan.suggested != suggested[:held]) & (self.plan.suggested != NONE)
             suggested[:held][keep], risk[:held][keep] = self.plan.suggested[keep], old_risk[keep]
         return Plan(suggested, design.level_of(risk), in_pool, labels)
 

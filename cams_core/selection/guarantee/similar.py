@@ -16,7 +16,7 @@ class Embeddings:
 
     def __init__(self, items: Batch) -> None:
         random = np.random.default_rng(0)
-        votes = _unit(_embed_codes(items.votes + 1, random))
+        votes = _unit(_embed_codes(np.maximum(items.votes + 1, 0), random))
         if items.confidence.size:
             votes = _unit(np.hstack([votes, 0.5 * _embed_numbers(items.confidence, random)]))
         time = _unit(np.arange(len(items), dtype=np.float32)[:, None])

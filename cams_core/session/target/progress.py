@@ -13,6 +13,8 @@ from cams_core.session.store.journal import QueryRecord
 from cams_core.session.target import records
 from cams_core.strategies.arrays import NONE, Flags
 
+_ABOUT_AN_ITEM = "answer", "skip", "undo", "correct", "uncorrect", "known", "late", "erase"
+
 
 class Progress:
     """Follows one `Log`, reading each query and event once."""
@@ -34,8 +36,9 @@ class Progress:
         for event in log.events[self._events :]:
             if event.kind == "plan":
                 self._read(islice(queries, (event.amount or 0) - self._queries))
-                self.review.adopt(records.read_plan(event))
-                self.outdated = False
+                plan = records.read_plan(event, log.coding)
+                self.review.adopt(plan)
+                self.outdated = bool((plan.suggested == NONE).any())
             elif event.kind == "target":
                 self._read(islice(queries, (event.amount or 0) - self._queries))
                 self.goal, retry_skipped = records.read_target(event)
@@ -43,35 +46,37 @@ class Progress:
                 if retry_skipped:
                     self.skipped.clear()
                     self.outdated = True
-            elif event.position is not None:
+            elif event.kind in _ABOUT_AN_ITEM and event.position is not None:
                 touched.add(event.position)
-                self.outdated |= event.kind == "known"
+                self.outdated |= event.kind in ("known", "late", "erase")
                 if event.kind == "skip":
                     self.skipped.add(event.position)
-                elif event.kind in ("undo", "answer", "known"):
+                elif event.kind != "erase":
                     self.skipped.discard(event.position)
         self._read(queries)
         self._events = len(log.events)
         for position in touched:
             answer = log.answers.get(position)
-            self.review.proof.answer(position, true_class(answer) if answer else None)
+            self.review.proof.answer(position, true_class(log, answer) if answer else None)
 
     def shortfall(self, goal: Goal, items: int, *, hopeful: bool = False) -> Shortfall | None:
         """None if the goal is met. If `hopeful`, as if every open query's suggestion were right."""
-        waiting = np.array([query.position for query in self.log.open.values() if hopeful], int)
+        waiting = np.array(self._waiting() if hopeful else [], int)
         return self.review.proof.shortfall(items, goal.threshold, goal.allowed(items), waiting)
 
     def askable(self, items: int) -> Flags:
         """The items that are not answered, skipped or waiting for an answer."""
         askable = np.ones(items, bool)
-        waiting = (query.position for query in self.log.open.values())
-        askable[[*self.log.answers, *self.skipped, *waiting]] = False
+        waiting = self._waiting()
+        askable[[*self.log.answers, *self.skipped, *self.log.coding.erased, *waiting]] = False
         return askable
 
     def unanswerable(self) -> int:
-        """The items that count as wrong for good: skipped, or called wrong with no class."""
-        skipped = sum(position not in self.log.answers for position in self.skipped)
-        return skipped + self.review.proof.without_class
+        """The items that count as wrong for good: skipped, erased, or answered with no class."""
+        return len((self.skipped | self.log.coding.erased).difference(self.log.answers)) + self.review.proof.without_class
+
+    def _waiting(self) -> list[int]:
+        return [query.position for query in (*self.log.open.values(), *self.log.deferred.values())]
 
     def _read(self, queries: Iterator[QueryRecord]) -> None:
         for query in queries:
@@ -82,8 +87,8 @@ class Progress:
                 self.review.remove(query.position)
 
 
-def true_class(answer: Answer) -> int:
+def true_class(log: Log, answer: Answer) -> int:
     """NONE for a bare "wrong", unless only one other class was left."""
-    if answer.label == NONE and answer.classes == 2 and answer.query:
+    if answer.label == NONE and answer.classes == 2 and answer.query and not log.named_a_class(answer):
         return {0: 1, 1: 0}.get(answer.query.prediction, NONE)
     return answer.label

@@ -9,6 +9,7 @@ import numpy as np
 from cams_core.selection.guarantee.design import Design
 from cams_core.selection.guarantee.goal import Goal
 from cams_core.selection.guarantee.review import Pick, Plan
+from cams_core.session.coding import Coding
 from cams_core.session.store.journal import Event, QueryRecord
 
 
@@ -33,10 +34,10 @@ def read_target(event: Event) -> tuple[Goal | None, bool]:
     return Goal(detail["accuracy"], detail["confidence"], detail["budget"]), detail["retry_skipped"]
 
 
-def plan_event(plan: Plan, queries: int) -> Event:
+def plan_event(plan: Plan, queries: int, coding: Coding) -> Event:
     """`queries` is how many the session had made, which places the plan among them."""
     detail = {
-        "suggested": _packed(plan.suggested, "<i2"),
+        "suggested": _packed(coding.to_stored(plan.suggested), "<i2"),
         "levels": _packed(plan.levels, "u1"),
         "in_pool": _packed(plan.in_pool, "?"),
         "labels": plan.labels,
@@ -44,11 +45,11 @@ def plan_event(plan: Plan, queries: int) -> Event:
     return Event("plan", amount=queries, detail=json.dumps(detail))
 
 
-def read_plan(event: Event) -> Plan:
-    """The plan as it was made. It is never worked out again, since the proof rests on it."""
+def read_plan(event: Event, coding: Coding) -> Plan:
+    """The stored plan, with NONE for a class that has been removed since."""
     detail = json.loads(event.detail or "")
     return Plan(
-        _unpacked(detail["suggested"], "<i2"),
+        coding.from_stored(_unpacked(detail["suggested"], "<i2")),
         _unpacked(detail["levels"], "u1"),
         _unpacked(detail["in_pool"], "?"),
         detail["labels"],

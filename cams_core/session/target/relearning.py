@@ -23,22 +23,21 @@ class Inputs:
 
     items: int
     played: int
+    revision: int  # of the classes and models
+    answers: int
     lessons: Lessons
+    source: StoredItems = field(compare=False)
     predictions: Predictions | None = field(compare=False)  # of the played rounds, which are fixed
-
-    @property
-    def answers(self) -> int:
-        """How many answers they come from."""
-        return len(self.lessons.labels) + len(self.lessons.ruled_out)
 
 
 def inputs_of(state: State, answers: int | None = None) -> Inputs:
     """From the first so many standing answers, or from all."""
-    labels, ruled_out, chances = {}, {}, {}
-    for position, answer in islice(state.log.answers.items(), answers):
-        if (label := true_class(answer)) != NONE:
+    log, labels, ruled_out, chances = state.log, {}, {}, {}
+    answers = len(log.answers) if answers is None else answers
+    for position, answer in islice(log.answers.items(), answers):
+        if (label := true_class(log, answer)) != NONE:
             labels[position] = label
-        elif answer.query:
+        elif answer.query and not log.named_a_class(answer):
             ruled_out[position] = answer.query.prediction
         if answer.query and not answer.query.purpose:
             chances[position] = answer.query.probability
@@ -48,28 +47,27 @@ def inputs_of(state: State, answers: int | None = None) -> Inputs:
         rounds = state.history().rounds
         predictions = Predictions(rounds["prediction"].copy(), rounds["risk"].astype(float))
     lessons = Lessons(len(state.log.classes), labels, ruled_out, chances)
-    return Inputs(len(state.items), state.played, lessons, predictions)
+    return Inputs(len(state.items), state.played, state.coding.revision, answers, lessons, state.items, predictions)
 
 
 class Relearner:
     """Only a cache, so no result depends on what it has ready."""
 
-    def __init__(self, state: State) -> None:
-        self._state = state
+    def __init__(self) -> None:
         self._recent: list[tuple[Inputs, Future[Suggestions]]] = []
 
     def start(self, inputs: Inputs) -> None:
         """Begin in the background, unless that is done already."""
         if not self._find(inputs):
-            self._keep(inputs, _WORKER.submit(_suggest, self._state.items, inputs))
+            self._keep(inputs, _WORKER.submit(_suggest, inputs))
 
     def now(self, inputs: Inputs) -> Suggestions:
         """It can take seconds, so no lock should be held."""
         future = self._find(inputs)
         if future is None or future.cancel():
-            # In this thread, which sees the items of a session that is still being created.
+            # In this thread, so as not to queue behind another session's work.
             future = Future()
-            future.set_result(_suggest(self._state.items, inputs))
+            future.set_result(_suggest(inputs))
             self._keep(inputs, future)
         return future.result()
 
@@ -84,8 +82,8 @@ class Relearner:
         self._recent = [*self._recent[-1:], (inputs, future)]
 
 
-def _suggest(items: StoredItems, inputs: Inputs) -> Suggestions:
+def _suggest(inputs: Inputs) -> Suggestions:
     starts = range(0, inputs.items, _BLOCK)
-    blocks = (items.batch(start, min(start + _BLOCK, inputs.items)) for start in starts)
+    blocks = (inputs.source.batch(start, min(start + _BLOCK, inputs.items)) for start in starts)
     without_text = [replace(block, text=block.text[:, :0].copy()) for block in blocks]
     return suggest(Batch.join(without_text), inputs.lessons, inputs.predictions)

@@ -12,7 +12,7 @@ from cams_core.selection.guarantee.proof import Shortfall
 from cams_core.selection.guarantee.review import Pick, relearn_at
 from cams_core.selection.guarantee.suggestions import Suggestions
 from cams_core.selection.settings import DEFAULT_BUDGET
-from cams_core.session import queries
+from cams_core.session import queries, views
 from cams_core.session.queries import Query
 from cams_core.session.state import State
 from cams_core.session.store import journal
@@ -29,7 +29,7 @@ class Target:
 
     def __init__(self, state: State) -> None:
         self._state = state
-        self._relearner = Relearner(state)
+        self._relearner = Relearner()
         self._followed: Progress | None = None
         self._learning_from = 0  # the number of answers behind the last background start
 
@@ -42,7 +42,7 @@ class Target:
             if goal is None:
                 for record in [query for query in log.open.values() if query.purpose]:
                     queries.settle(state, record, "withdraw", "")
-            elif not state.settings.rate:
+            elif not (state.settings.rate or log.allowance):
                 # The strategy keeps its first labels, which the estimate and leaderboard need.
                 room = DEFAULT_BUDGET if budget is None else budget - log.target_spent
                 kept = max(min(room, DEFAULT_BUDGET), log.committed)
@@ -130,28 +130,29 @@ class Target:
         return pd.DataFrame({"target": [goal.accuracy for goal in goals], "labels_left": needed})
 
     def best_labels(self) -> pd.DataFrame:
-        """A row per item, in the order of play: its answer, or else the suggestion for it."""
+        """A row per item, in input order: its answer, or else the suggestion for it."""
         state = self._state
         with state.reading():
             progress, inputs = self._progress(), inputs_of(state)
             # Until an audit has tested some suggestions, the proof covers any others as well.
             plan = progress.review.plan if progress.goal and progress.review.gained else None
             known = [at for at, answer in state.log.answers.items() if answer.query is None]
+            order = np.argsort(views.input_rows(state))
             ids, classes = state.items.table(0, inputs.items)["id"], list(state.log.classes)
         best, confidence = np.full(inputs.items, NONE), np.zeros(inputs.items)
-        planned = len(plan.suggested) if plan else 0
-        if planned < inputs.items or inputs.lessons.ruled_out:
+        # Whatever class the other items are given, the proof counts them as mistakes.
+        named = np.flatnonzero(plan.suggested != NONE) if plan else np.zeros(0, int)
+        covered = named[~np.isin(named, list(inputs.lessons.ruled_out))]
+        if len(covered) < inputs.items:
             fresh = self._relearner.now(inputs)
             best[:], confidence[:] = fresh.classes, 1 - fresh.risk
         if plan:
-            # An item that was called wrong counts as a mistake, whichever class it is given.
-            covered = np.setdiff1d(np.arange(planned), list(inputs.lessons.ruled_out))
             best[covered] = plan.suggested[covered]
             confidence[covered] = 1 - design.RISKS[plan.levels[covered]]
         answered, source = list(inputs.lessons.labels), np.zeros(inputs.items, int)
         best[answered], confidence[answered] = list(inputs.lessons.labels.values()), 1
-        source[answered], source[known] = 1, 2
-        return pd.DataFrame(
+        source[answered] = 1 + np.isin(answered, known)
+        table = pd.DataFrame(
             {
                 "item_id": pd.array(ids, dtype="str"),
                 "best_label": names_of(best, classes),
@@ -159,6 +160,7 @@ class Target:
                 "confidence": confidence.round(4),
             }
         )
+        return table.take(order).reset_index(drop=True)
 
     def _progress(self) -> Progress:
         if self._followed is None or self._followed.log is not self._state.log:
@@ -187,7 +189,7 @@ class Target:
         lost, allowed = self._progress().unanswerable(), goal.allowed(len(self._state.items))
         if lost > allowed:
             return (
-                f"{lost:,} item(s) were skipped or called wrong without a class. They count as "
+                f"{lost:,} item(s) were skipped, erased or called wrong without a class. They count as "
                 f"mistakes, and the target allows {allowed:,}. Lower the target, or set it again "
                 "to be asked about the skipped items once more."
             )
@@ -239,15 +241,16 @@ class Target:
             progress = self._progress()
             if progress.goal is None or self._inputs_due() is None:
                 return  # another annotator was quicker
-            if progress.review.plan and len(progress.review.plan.suggested) > inputs.items:
-                return
+            planned = len(progress.review.proof.best)
+            if planned > inputs.items or inputs.revision != state.coding.revision:
+                return  # the items or the classes changed meanwhile
             plan = progress.review.next_plan(
                 fresh,
                 progress.askable(len(state.items))[: inputs.items],
                 inputs.answers,
-                progress.shortfall(progress.goal, len(progress.review.proof.best), hopeful=True),
+                progress.shortfall(progress.goal, planned, hopeful=True),
             )
-            state.append(records.plan_event(plan, len(state.log.queries)))
+            state.append(records.plan_event(plan, len(state.log.queries), state.coding))
 
     def _waiting(self, annotator: str) -> list[QueryRecord]:
         """The open queries that the annotator holds, and then those that nobody does."""
@@ -282,6 +285,5 @@ class Target:
             purpose="review" if pick.ticket is None else "audit",
             detail=records.pick_detail(pick),
         )
-        journal.append_query(state.database, state.id, record)
-        state.sync_log()
+        state.append_queries(record)
         return state.log.queries[state.log.last_query]

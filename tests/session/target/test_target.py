@@ -194,3 +194,18 @@ def test_the_command(cams, session):
     assert (session.guarantee().target, session.guarantee().confidence) == (0.9, 0.99)
     assert cams("target", "s", "high").exit_code != 0
     assert "No target" in cams("target", "s", "--remove").output
+
+
+def test_classes_may_change_and_items_be_erased_during_the_audit(store, session):
+    session.set_target(0.95)
+    label(session, 100)
+    best = session.best_labels()
+    erased = set(best["item_id"][best["source"] == "model"][:3])
+    for item_id in erased:
+        session.erase(item_id)
+    session.merge_classes("a", into="c")
+    merged = TRUTH.replace("a", "c")
+    assert set(session.best_labels()["best_label"]) == {"b", "c"}
+    assert not erased & {query.item_id for query in label(session, truth=merged)}
+    assert session.guarantee().met and accuracy(session, merged) >= 0.95
+    pd.testing.assert_frame_equal(Store(store.path).open("s").best_labels(), session.best_labels())
