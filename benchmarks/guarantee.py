@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import click
 import numpy as np
@@ -99,11 +100,13 @@ def waits(folder: Path, count: int) -> None:
 
 
 @contextmanager
-def _session(table: pd.DataFrame, **options: object) -> Iterator[tuple[Session, pd.Series]]:
+def _session(table: pd.DataFrame, **options: Any) -> Iterator[tuple[Session, pd.Series]]:
     stream = read_stream(table)
     truth = stream.to_frame().set_index("id")["label"]
     with tempfile.TemporaryDirectory() as folder:
-        yield Store(Path(folder) / "cams.db").create("run", stream, **options), truth  # type: ignore[arg-type]
+        store = Store(Path(folder) / "cams.db")
+        with store.database.held_open():  # as the server does
+            yield store.create("run", stream, **options), truth
 
 
 def _answer(session: Session, truth: pd.Series, most: float = np.inf) -> list[float]:

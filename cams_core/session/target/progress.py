@@ -73,7 +73,10 @@ class Progress:
 
     def unanswerable(self) -> int:
         """The items that count as wrong for good: skipped, erased, or answered with no class."""
-        return len((self.skipped | self.log.coding.erased).difference(self.log.answers)) + self.review.proof.without_class
+        return (
+            len((self.skipped | self.log.coding.erased).difference(self.log.answers))
+            + self.review.proof.without_class
+        )
 
     def _waiting(self) -> list[int]:
         return [query.position for query in (*self.log.open.values(), *self.log.deferred.values())]
@@ -89,6 +92,11 @@ class Progress:
 
 def true_class(log: Log, answer: Answer) -> int:
     """NONE for a bare "wrong", unless only one other class was left."""
-    if answer.label == NONE and answer.classes == 2 and answer.query and not log.named_a_class(answer):
+    if (
+        answer.label == NONE
+        and answer.classes == 2
+        and answer.query
+        and not log.named_a_class(answer)
+    ):
         return {0: 1, 1: 0}.get(answer.query.prediction, NONE)
     return answer.label

@@ -47,7 +47,15 @@ def inputs_of(state: State, answers: int | None = None) -> Inputs:
         rounds = state.history().rounds
         predictions = Predictions(rounds["prediction"].copy(), rounds["risk"].astype(float))
     lessons = Lessons(len(state.log.classes), labels, ruled_out, chances)
-    return Inputs(len(state.items), state.played, state.coding.revision, answers, lessons, state.items, predictions)
+    return Inputs(
+        len(state.items),
+        state.played,
+        state.coding.revision,
+        answers,
+        lessons,
+        state.items,
+        predictions,
+    )
 
 
 class Relearner:

@@ -31,6 +31,7 @@ class Target:
         self._state = state
         self._relearner = Relearner()
         self._followed: Progress | None = None
+        self._asking = False  # the last `ask` gave a query, so the next most likely writes
         self._learning_from = 0  # the number of answers behind the last background start
 
     def set(self, accuracy: float | None, confidence: float, budget: int | None) -> None:
@@ -73,26 +74,19 @@ class Target:
 
     def ask(self, annotator: str, count: int, lease_seconds: float) -> list[Query]:
         """Up to `count` of the target's queries: the annotator's own first, then new ones."""
-        state = self._state
-        with state.reading():
-            if not (self._progress().goal and state.played == len(state.items)):
-                return []
-            inputs = self._inputs_due()
-        if inputs:
+        state, held = self._state, []
+        if not self._asking:  # a finished session needs no write lock
+            with state.reading():
+                if not (self._played() and self._shortfall()) and not self._waiting(annotator):
+                    return []
+        while True:
+            with state.writing():
+                if not (inputs := self._inputs_due()):
+                    held = self._hand_out(annotator, count, lease_seconds)
+                self._asking = bool(held)
+                if held or not (inputs := inputs or self._inputs_due()):
+                    return held
             self._replan(inputs)
-        with state.writing():
-            asked = self._waiting(annotator)[:count]
-            while len(asked) < count and (shortfall := self._shortfall()):
-                progress = self._progress()
-                # Too many items may lie outside the pool, such as those of withdrawn queries.
-                progress.outdated |= shortfall.gaining <= 0
-                if progress.outdated:
-                    break
-                asked.append(self._open(progress.review.pick(shortfall, self._labels_allowed())))
-            self._learn_ahead()
-            held = [queries.lease(state, record, annotator, lease_seconds) for record in asked]
-            again = not held and self._inputs_due()
-        return self.ask(annotator, count, lease_seconds) if again else held
 
     def guarantee(self) -> Guarantee | None:
         """None without a target."""
@@ -189,9 +183,9 @@ class Target:
         lost, allowed = self._progress().unanswerable(), goal.allowed(len(self._state.items))
         if lost > allowed:
             return (
-                f"{lost:,} item(s) were skipped, erased or called wrong without a class. They count as "
-                f"mistakes, and the target allows {allowed:,}. Lower the target, or set it again "
-                "to be asked about the skipped items once more."
+                f"{lost:,} of the items were skipped, erased or called wrong without a class. They "
+                f"count as mistakes, and the target allows {allowed:,}. Lower the target, or set "
+                "it again to be asked about the skipped items once more."
             )
         if goal.budget is not None and self._labels_used() >= goal.budget:
             return f"The budget of {goal.budget:,} labels is spent. Raise it to go on."
@@ -251,6 +245,22 @@ class Target:
                 progress.shortfall(progress.goal, planned, hopeful=True),
             )
             state.append(records.plan_event(plan, len(state.log.queries), state.coding))
+
+    def _hand_out(self, annotator: str, count: int, lease_seconds: float) -> list[Query]:
+        state, asked = self._state, self._waiting(annotator)[:count]
+        while len(asked) < count and self._played() and (shortfall := self._shortfall()):
+            progress = self._progress()
+            # Too many items may lie outside the pool, such as those of withdrawn queries.
+            progress.outdated |= shortfall.gaining <= 0
+            if progress.outdated:
+                break
+            asked.append(self._open(progress.review.pick(shortfall, self._labels_allowed())))
+        self._learn_ahead()
+        return [queries.lease(state, record, annotator, lease_seconds) for record in asked]
+
+    def _played(self) -> bool:
+        """The strategy goes first, so that no round is predicted with its label known."""
+        return self._state.played == len(self._state.items)
 
     def _waiting(self, annotator: str) -> list[QueryRecord]:
         """The open queries that the annotator holds, and then those that nobody does."""
