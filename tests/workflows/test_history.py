@@ -109,8 +109,7 @@ def test_a_user_corrects_downloads_and_changes_the_session(store, tmp_path, serv
     expect(page.get_by_text("The budget is 45, with 33 left.")).to_be_visible()
 
     page.get_by_text("Bring labels that you have").click()
-    with page.expect_response("**/upload_file/**"):
-        upload(page, "labels.csv", "id,label\ni0,c0\ni29,c1\n", 0)
+    upload(page, "labels.csv", "id,label\ni0,c0\ni29,c1\n", 0)
     page.get_by_role("button", name="Add the labels").click()
     expect(page.get_by_text("Added 1 of 2 labels.")).to_be_visible()
 

@@ -35,6 +35,7 @@ class Guard:
         self._app, self._database, self._site, self._for_owners = app, database, site, for_owners
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Passes the request on, signs its sender in, or refuses it."""
         if scope["type"] == "lifespan":
             await self._app(scope, receive, send)
         elif scope["type"] == "websocket":

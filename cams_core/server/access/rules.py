@@ -19,6 +19,7 @@ class RefusedError(CamsError):
 
 
 def require_own_site(site: Site, path: str, headers: Headers) -> None:
+    """Refuses a foreign host name, and a request that a page on another site has made."""
     hosts = headers.getlist("host")
     if len(hosts) != 1 or not site.answers_to(hosts[0]):
         raise RefusedError(
@@ -48,5 +49,6 @@ def require_role(viewer: Viewer, path: str) -> None:
 
 
 def require_owner(viewer: Viewer) -> None:
+    """Refuses every other role."""
     if not viewer.is_owner:
         raise RefusedError(f"Only an owner may do that, and your role is {viewer.role}.")

@@ -14,6 +14,8 @@ _FLAGS = re.ASCII | re.IGNORECASE
 
 @dataclass(frozen=True)
 class Site:
+    """Where the app is served."""
+
     address: str = "127.0.0.1"
     url: str | None = None  # where people open the app, if that is elsewhere: a proxy, a name
 
@@ -54,11 +56,13 @@ def split_host(host: str) -> tuple[str, str]:
 
 
 def is_loopback(name: str) -> bool:
+    """Whether that name or address means this machine alone."""
     address = _ip(name)
     return address.is_loopback if address else name.lower() == "localhost"
 
 
 def checked_url(url: str) -> str:
+    """The app's public address in its standard form. One with a path is refused."""
     if not re.fullmatch(rf"https?://{_HOST}/?", url, _FLAGS):
         raise InputError(
             f"The URL must look like https://labels.example.org (no path), not {url!r}."

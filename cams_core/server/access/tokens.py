@@ -13,6 +13,7 @@ def cookie_name(host: str) -> str:
 
 
 def token_in(headers: Mapping[str, str]) -> str | None:
+    """The bearer token, or else the one in this app's cookie."""
     scheme, _, token = headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
         return token.strip()

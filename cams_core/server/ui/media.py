@@ -9,6 +9,7 @@ from cams_core.server.ui.text import literal
 
 
 def show_picture(content: bytes | None, path: str, width: int) -> None:
+    """Names the file if it cannot be shown."""
     if content:
         with suppress(OSError, ValueError):
             st.image(content, width=width)
@@ -17,6 +18,7 @@ def show_picture(content: bytes | None, path: str, width: int) -> None:
 
 
 def show_sound(content: bytes | None, path: str) -> None:
+    """Names the file if it is missing."""
     if content:
         st.audio(content, format=mimetypes.guess_type(path.strip())[0] or "audio/wav")
     else:

@@ -45,6 +45,7 @@ def app_options() -> dict[str, Any]:
 def serve(
     store_path: Path, host: str, port: int | None, browser: bool, url: str | None = None
 ) -> None:
+    """Runs the app on that store until it is stopped."""
     os.environ["CAMS_DB"] = str(store_path)
     if url:
         os.environ[URL_VARIABLE] = url

@@ -11,61 +11,66 @@ from cams_core.server.ui.actions import draft, save_button, start_button
 from cams_core.server.ui.frame import REFRESH_SECONDS, errors_shown
 from cams_core.server.ui.store import current_store
 from cams_core.server.ui.text import literal
+from cams_core.server.ui.upload import upload_labels
 from cams_core.server.ui.viewer import owners_only, viewer
 from cams_core.session.restart import restart
 from cams_core.session.restart.more_experts import with_more_experts
 from cams_core.session.session import Session
 from cams_core.strategies.registry import STRATEGIES
 from cams_core.streams.names import listed
-from cams_core.streams.read import read_labels
 from cams_core.workflows.labeling.summary import labels_used
 
 _MOST_PICKERS = 12
 
 
-@st.fragment(run_every=REFRESH_SECONDS)
-@errors_shown()
 def change_budget(session: Session) -> None:
     """The form that sets the whole budget."""
-    owners_only()
     status, key, most = session.status(), f"budget {session.id}", LARGEST_NUMBER - 1
 
     def save() -> str:
         session.set_budget(budget := st.session_state[key])
         return f"The budget is {budget:,}, with {budget - session.status().labels_used:,} left."
 
-    with st.form(f"{key} form", border=False):
-        with st.container(horizontal=True, vertical_alignment="bottom"):
-            st.number_input(
-                "Labels in all", 0, most, step=10, **draft(key, min(status.budget, most))
-            )
-            save_button("Set the budget", save, key=key, in_form=True)
-        further = " Every round is played, so raising it starts a pass over the unlabeled items."
-        ended = status.rounds == status.items and not status.live
-        st.caption(f"Used: {labels_used(status)}.{further * ended}")
+    with (
+        st.form(f"{key} form", border=False),
+        st.container(horizontal=True, vertical_alignment="bottom"),
+    ):
+        st.number_input("Labels in all", 0, most, step=10, **draft(key, min(status.budget, most)))
+        save_button("Set the budget", save, key=key, in_form=True)
+    _show_budget_use(session)
+
+
+@st.fragment(run_every=REFRESH_SECONDS)
+@errors_shown()
+def _show_budget_use(session: Session) -> None:
+    """Apart from the field, where a live session's growing budget would replace what is typed."""
+    owners_only()
+    status = session.status()
+    further = " Every round is played, so raising it starts a pass over the unlabeled items."
+    ended = status.rounds == status.items and not status.live
+    st.caption(f"Used: {labels_used(status)}.{further * ended}")
 
 
 def bring_labels(session: Session) -> None:
-    """The form that takes a file of known labels."""
-    key = f"known {session.id}"
+    """The fields that take a file of known labels."""
+    key = f"known_{session.id}"
+    st.caption(
+        "A table with the columns `id` and `label`, or an export. These labels cost no budget and "
+        "are never asked for. An item that has an answer keeps it."
+    )
+    file = st.file_uploader("File of labels", label_visibility="collapsed", key=key)
+    with st.container():
+        labels = (file and upload_labels(file, key, session.mapping)) or {}
 
     def add() -> list[str]:
-        if (file := st.session_state[key]) is None:
-            raise InputError("Choose a file of labels first.")
-        labels, before = read_labels(file, mapping=session.mapping), session.classes
+        before = session.classes
         taken = session.add_known_labels(labels, viewer().name)
         kept = f" The other {len(labels) - taken:,} items had an answer." * (taken < len(labels))
         new = [name for name in session.classes if name not in before]
         doubts = [f"They brought new classes: {listed(new)}."] if new else []
         return [f"Added {taken:,} of {len(labels):,} labels.{kept}", *doubts]
 
-    st.caption(
-        "A table with the columns `id` and `label`, or an export. These labels cost no budget and "
-        "are never asked for. An item that has an answer keeps it."
-    )
-    with st.form(f"{key} form", clear_on_submit=True, border=False):
-        st.file_uploader("File of labels", label_visibility="collapsed", key=key)
-        save_button("Add the labels", add, key=key, in_form=True)
+    start_button("Add the labels", add, key=key, disabled=not labels)
 
 
 def start_anew(session: Session) -> None:

@@ -9,4 +9,5 @@ _store_at = cache(Store)
 
 
 def current_store() -> Store:
+    """The store that `CAMS_DB` names, or the default one."""
     return _store_at(default_path())

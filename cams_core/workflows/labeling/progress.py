@@ -100,7 +100,12 @@ def loss(view: SessionView, with_truth: bool) -> Loss:
 def budget(view: SessionView) -> Curve:
     """The labels left after each change. What happens after the last round stands at its end."""
     log, played, settings = view.log, view.played, view.settings
-    standing = {event.id for event in log.outcomes.values() if event.kind == "answer"}
+    standing = {
+        event.id
+        for query_id, event in log.outcomes.items()
+        # A target's labels are not paid from this budget.
+        if event.kind == "answer" and not log.queries[query_id].purpose
+    }
     rounds, left, total = [0], [settings.budget], settings.budget
     for event, following in zip_longest(log.events, log.events[1:]):
         if event.id in standing and event.position is not None:
@@ -115,4 +120,6 @@ def budget(view: SessionView) -> Curve:
             rounds.append(event.position)
             left.append(left[-1])
     at, values = np.array([*rounds, played]), np.array([*left, left[-1]], float)
-    return Curve.thinned(at, values + settings.earned(at))
+    # A daily allowance is granted by the clock and not by round, so it is drawn as given evenly.
+    granted = view.budget.granted * at // max(played, 1)
+    return Curve.thinned(at, np.maximum(values + view.budget.earned_by(at) + granted, 0))

@@ -77,7 +77,7 @@ class LabelingTab:
                 "target": guarantee and asdict(target_progress(guarantee)),
                 "classes": keyed_classes(view),
                 "guidelines": view.guidelines,
-                "undo": undo and {"id": undo.id, "text": f"Undo {_undone(undo)}"},
+                "undo": undo and _undo_button(undo),
                 "owner": self.is_owner,
                 "blind": self.blind,
                 "canAutoplay": self.is_owner and view.items.has_truth,
@@ -203,6 +203,11 @@ def _followed(
 ) -> dict[str, Any]:
     colour = expert_colours(view.layout).get(model or "")
     return {"model": model, "colour": colour, "prediction": prediction, "probability": chance}
+
+
+def _undo_button(last: Undoable) -> dict[str, Any]:
+    what = f"{last.count:,} answers" if last.count > 1 else f"round {last.round:,}"
+    return {"id": last.id, "text": f"Undo {what}", "about": _undone(last)}
 
 
 def _undone(last: Undoable) -> str:

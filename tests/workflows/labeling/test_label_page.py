@@ -211,7 +211,7 @@ def test_space_pauses_autoplay_and_undo_names_the_persons_own_answer(start, page
     used = int(next_item(settled(page))) - 1
     press(page, "ArrowDown")
     assert session.status().labels_used == used + 1
-    expect(page.get_by_role("button", name="Undo round 1 (c0)")).to_be_visible()
+    expect(page.get_by_role("button", name=re.compile("Undo round 1$"))).to_be_visible()
 
 
 def test_a_bandit_asks_right_or_wrong(start, page):

@@ -6,6 +6,7 @@
   window.camsClicks = true;
 
   const DOUBLE_MS = 500;
+  const OWN_DOUBLE_MS = 400; // for [data-once], the components' buttons, which are clicked in quick turns
   const SAME_PLACE_PX = 12;
   const BUTTONS = ".stButton button, .stFormSubmitButton button, .stDownloadButton button, .stPopover button, [data-once]";
   const REPEATABLE = "[class*=st-key-repeatable]";
@@ -15,7 +16,7 @@
 
   const isRunning = () => document.querySelector(".stApp")?.dataset.testScriptState !== "notRunning";
   const isNear = (event) => Math.hypot(event.clientX - last.x, event.clientY - last.y) <= SAME_PLACE_PX;
-  const isSoon = (event) => event.timeStamp - last.at < DOUBLE_MS || (!last.answered && isRunning());
+  const isSoon = (event) => event.timeStamp < last.until || (!last.answered && isRunning());
 
   function stop(event) {
     event.preventDefault();
@@ -26,14 +27,17 @@
 
   on("pointerdown", (event) => {
     ignoring = Boolean(last) && isNear(event) && isSoon(event);
-    if (ignoring) stop(event);
-    else last = null;
+    if (!ignoring) return void (last = null);
+    stop(event);
+    event.target.dispatchEvent(new Event("cams-ignored", { bubbles: true }));
   });
   for (const type of ["mousedown", "pointerup", "mouseup", "dblclick"]) on(type, (event) => ignoring && stop(event));
   on("click", (event) => {
     if (ignoring && event.isTrusted) return stop(event);
     const button = event.target.closest?.(BUTTONS);
-    if (button && !button.closest(REPEATABLE)) last = { x: event.clientX, y: event.clientY, at: event.timeStamp };
+    if (!button || button.closest(REPEATABLE)) return;
+    const own = "once" in button.dataset; // a component waits for its own reply
+    last = { x: event.clientX, y: event.clientY, until: event.timeStamp + (own ? OWN_DOUBLE_MS : DOUBLE_MS), answered: own };
   });
   on("keydown", (event) => {
     ignoring = false;

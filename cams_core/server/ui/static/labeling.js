@@ -22,6 +22,7 @@ class LabelingTab {
     this.node.addEventListener("click", (event) => {
       if (event.detail) event.target.closest("button")?.blur();
     });
+    this.node.addEventListener("cams-ignored", () => this.say({ kind: "ignored", text: "A double click counts once." }));
     this.listen();
   }
 
@@ -49,6 +50,7 @@ class LabelingTab {
     if (JSON.stringify(view) === JSON.stringify(before)) return;
     this.view = view;
     this.blind ??= view.blind;
+    if (view.target && !before?.target) this.pace = "straight"; // a target has no stream to watch
     if (before?.labeling !== view.labeling) {
       if (before?.status.name !== view.status.name) this.autoplay = false;
       this.pending = null;

@@ -57,7 +57,8 @@ function otherKeys(labeling) {
 
 function moves(labeling) {
   const { stage, undo } = labeling.view;
-  const undoing = button(undo?.text ?? "Undo", "←", (event) => labeling.undo(event), { disabled: !undo, className: "cams-undo" });
+  const undoing = button(undo?.text ?? "Undo", "←", (event) => labeling.undo(event), { disabled: !undo });
+  undoing.lastChild.title = undo ? `Takes back ${undo.about}` : "";
   return [stage === "query" && once(button("Skip", "→", (event) => labeling.answer({}, event))), once(undoing)];
 }
 
