@@ -98,7 +98,7 @@ class Proof:
     def shortfall(
         self, items: int, threshold: float, allowed: int, assumed_right: Codes | None = None
     ) -> Shortfall | None:
-        """None if `mistakes` is at most `allowed`. It needs no sort, so it suits every query."""
+        """None if `mistakes` is at most `allowed`."""
         evidence, steps, certain = self._hypotheses(items, assumed_right)
         count = allowed + 1 - certain
         if count <= 0:
@@ -107,7 +107,7 @@ class Proof:
         if unknown < count:
             return None
         count = max(count, int(np.count_nonzero(steps < 0)))
-        evidence += np.partition(steps, count - 1)[:count].sum()
+        evidence += np.sort(steps)[:count].sum()  # with so many ties, quicker than a partition
         outside = unknown - int(np.count_nonzero(self.in_pool))
         gaining = allowed + 1 - certain - outside
         return Shortfall(float(threshold - evidence), gaining) if evidence < threshold else None

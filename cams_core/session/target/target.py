@@ -21,6 +21,7 @@ from cams_core.session.target import records
 from cams_core.session.target.progress import Progress
 from cams_core.session.target.relearning import Inputs, Relearner, inputs_of
 from cams_core.strategies.arrays import NONE
+from cams_core.streams.columns import pred_column
 from cams_core.streams.layout import names_of
 
 
@@ -90,26 +91,8 @@ class Target:
 
     def guarantee(self) -> Guarantee | None:
         """None without a target."""
-        state = self._state
-        with state.reading():
-            progress, items = self._progress(), len(state.items)
-            if (goal := progress.goal) is None:
-                return None
-            proof = progress.review.proof
-            mistakes = proof.mistakes(items, goal.threshold)
-            met = mistakes <= goal.allowed(items)
-            return Guarantee(
-                target=goal.accuracy,
-                confidence=goal.confidence,
-                budget=goal.budget,
-                met=met,
-                accuracy=max(1 - mistakes / items, goal.accuracy * met) if items else 1.0,
-                items=items,
-                checked=len(state.log.answers) - proof.without_class,
-                labels_used=self._labels_used(),
-                labels_left=0 if met else self._labels_left(goal),
-                obstacle=None if met else self._obstacle(goal),
-            )
+        with self._state.reading():
+            return self._state.memo("guarantee", self._state.version, self._guarantee)
 
     def labels_needed(self, accuracies: Sequence[float], confidence: float) -> pd.DataFrame:
         """A row per target: about how many more labels it would take."""
@@ -162,6 +145,27 @@ class Target:
         self._followed.sync()
         return self._followed
 
+    def _guarantee(self) -> Guarantee | None:
+        state = self._state
+        progress, items = self._progress(), len(state.items)
+        if (goal := progress.goal) is None:
+            return None
+        proof = progress.review.proof
+        mistakes = proof.mistakes(items, goal.threshold)
+        met = mistakes <= goal.allowed(items)
+        return Guarantee(
+            target=goal.accuracy,
+            confidence=goal.confidence,
+            budget=goal.budget,
+            met=met,
+            accuracy=max(1 - mistakes / items, goal.accuracy * met) if items else 1.0,
+            items=items,
+            checked=len(state.log.answers) - proof.without_class,
+            labels_used=self._labels_used(),
+            labels_left=0 if met else self._labels_left(goal),
+            obstacle=None if met else self._obstacle(goal),
+        )
+
     def _labels_used(self) -> int:
         return self._state.log.spent + self._state.log.target_spent
 
@@ -193,12 +197,10 @@ class Target:
 
     def _labels_left(self, goal: Goal, fresh: Suggestions | None = None) -> int:
         progress, items = self._progress(), len(self._state.items)
-        if progress.shortfall(goal, items) is None:
-            return 0
         waiting, askable = len(self._state.log.open), progress.askable(items)
         shortfall = progress.shortfall(goal, items, hopeful=True)
         if shortfall is None:
-            return max(waiting, 1)
+            return max(waiting, 1) if progress.shortfall(goal, items) else 0
         gaining = max(goal.allowed(items) + 1 - progress.unanswerable(), 1)
         lacking = shortfall.lacking if np.isfinite(shortfall.lacking) else goal.threshold
         work = progress.review.work(Shortfall(lacking, gaining), askable, fresh)
@@ -279,9 +281,8 @@ class Target:
     def _open(self, pick: Pick) -> QueryRecord:
         state, position = self._state, pick.position
         suggested = int(self._progress().review.proof.best[position])
-        # One read, since the item is seldom in a cached block of the stream.
         row = state.items.table(position, position + 1)
-        votes = state.layout.to_batch(row).votes[0]
+        votes = np.array([row[pred_column(model)][0].as_py() for model in state.layout.models])
         backers = np.flatnonzero(votes == suggested)
         record = QueryRecord(
             position=position,
