@@ -9,6 +9,7 @@ import pyarrow as pa
 from cams_core.strategies.arrays import Codes, Flags, Floats
 from cams_core.strategies.base import Feedback, Setup
 from cams_core.streams.layout import Layout
+from cams_core.streams.mapping import InputMapping
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Evidence:
     # The positions in `feedback` whose truth arrived unasked after the round. It may have been
     # sent because the prediction was wrong, so no estimate generalises from it.
     late: frozenset[int] = frozenset()
+    mapping: InputMapping = field(default_factory=InputMapping)  # how the user's table was read
 
     def between(self, start: int, stop: int) -> "Evidence":
         """The items at these positions, numbered from 0 again."""
