@@ -17,6 +17,7 @@ DOCUMENT_BYTES = 2**30
 
 
 def check_shape(source: str, rows: int, columns: int) -> None:
+    """Refuses a table with too many rows, columns or cells."""
     for count, limit, what in (
         (rows, MAX_ROWS, "rows"),
         (columns, MAX_COLUMNS, "columns"),
@@ -30,6 +31,7 @@ def check_shape(source: str, rows: int, columns: int) -> None:
 
 
 def check_size(source: str, size: int, limit: int) -> None:
+    """Refuses more bytes than `limit`."""
     if size > limit:
         raise InputError(
             f"{source} is larger than {limit // 2**20:,} MiB when unpacked, which is the limit. "

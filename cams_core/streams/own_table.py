@@ -21,6 +21,7 @@ from cams_core.streams.stream import Stream
 from cams_core.streams.table import TEXT, Column, as_texts, whole
 
 LONGEST_SPELLING = 60  # a longer answer is one item's text, not a way to write a class
+_FIRST_ROWS = 10_000
 _KINDS = {"integer": pa.int64(), "number": pa.float64(), "flag": pa.bool_()}
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
 
@@ -89,7 +90,9 @@ def _spellings(column: Column, codes: Codes, names: Sequence[str]) -> tuple[dict
     """The commonest way in which each name was written, and whether there is no other way."""
     texts, indices = column.distinct
     code_of = np.full(len(texts) + 1, -1, np.int16)
-    code_of[indices] = codes
+    # The texts are in the order of first use, so the first rows often have them all.
+    enough = _FIRST_ROWS if indices[:_FIRST_ROWS].max(initial=-1) == len(texts) - 1 else None
+    code_of[indices[:enough]] = codes[:enough]
     one_way = len(set(code_of.tolist())) == len(code_of) and code_of[-1] < 0
     counts = np.ones(len(texts)) if one_way else np.bincount(indices + 1)[1:]
     ways = {

@@ -11,6 +11,7 @@ import pandas as pd
 from cams_core.errors import Message
 from cams_core.strategies.arrays import NONE, Codes
 from cams_core.streams import remedies
+from cams_core.streams.columns import pred_column
 from cams_core.streams.names import class_key, listed, quoted
 from cams_core.streams.numbers import MISSING
 from cams_core.streams.stream import Stream
@@ -32,11 +33,13 @@ def class_counts(stream: Stream) -> Codes:
 
 
 def _votes(stream: Stream) -> list[Codes]:
-    return [stream.table[f"pred_{model}"].to_numpy() for model in stream.models]
+    return [stream.table[pred_column(model)].to_numpy() for model in stream.models]
 
 
 @dataclass(frozen=True)
 class Preview:
+    """What `preview` returns."""
+
     items: pd.DataFrame  # the first few
     models: pd.DataFrame  # model, answers, classes
     classes: pd.DataFrame  # class, predictions and, with truth, labels
@@ -45,6 +48,7 @@ class Preview:
 
 
 def preview(stream: Stream, shown: int = 20) -> Preview:
+    """The first items, and counts over all of them."""
     counts = class_counts(stream)
     low = np.full(len(stream), np.iinfo(np.uint16).max, np.uint16)
     high = np.full(len(stream), NONE, np.int16)
@@ -64,7 +68,7 @@ def preview(stream: Stream, shown: int = 20) -> Preview:
     return Preview(head.to_frame(), models, classes, disagreement, labeled)
 
 
-def strangers(counts: Codes) -> list[int]:
+def unrelated_models(counts: Codes) -> list[int]:
     """The models that answer, but share no class with the largest group of models that do share."""
     named = counts > 0
     groups: list[tuple[list[int], np.ndarray]] = []
@@ -79,11 +83,12 @@ def strangers(counts: Codes) -> list[int]:
 
 
 def model_warnings(stream: Stream) -> list[str]:
+    """Doubts about what the models' columns hold."""
     if not len(stream):
         return []
     counts, models, classes = class_counts(stream), stream.models, stream.classes
     lengths = np.array([len(name) for name in classes])
-    apart = strangers(counts)
+    apart = unrelated_models(counts)
     others = [m for m in range(len(models)) if m not in apart and counts[m].any()]
     usual = _commonest(counts[others].sum(axis=0), classes)
     warnings: list[str] = []
@@ -141,6 +146,7 @@ def model_warnings(stream: Stream) -> list[str]:
 
 
 def known_label_warnings(labels: Mapping[str, str], stream: Stream) -> list[Message]:
+    """Names the classes that only the known labels have."""
     keys = set(map(class_key, stream.classes))
     new = [name for name in dict.fromkeys(labels.values()) if class_key(name) not in keys]
     message = Message(

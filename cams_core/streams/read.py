@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ from cams_core.streams.columns import (
     prob_column,
     split_prefix,
 )
-from cams_core.streams.encode.classes import Classes, listed_classes
+from cams_core.streams.encode.classes import Classes, listed_classes, with_numbered_classes
 from cams_core.streams.encode.coding import code_stream
 from cams_core.streams.encode.media import find_media, with_media_of_ids
 from cams_core.streams.headers import (
@@ -51,26 +51,25 @@ from cams_core.streams.names import (
     quoted,
     standard_name,
 )
-from cams_core.streams.numbers import context_numbers
+from cams_core.streams.numbers import context_numbers, is_written_plainly
 from cams_core.streams.own_table import with_own_table
 from cams_core.streams.preview import model_warnings
 from cams_core.streams.reshape.guessing import suggested_mapping
 from cams_core.streams.reshape.matching import is_long, task_numbers_error
-from cams_core.streams.reshape.nesting import flattened
-from cams_core.streams.reshape.origins import own_columns
+from cams_core.streams.reshape.origins import found_roles, own_columns
 from cams_core.streams.reshape.per_model import File
 from cams_core.streams.reshape.pipelines import unpack_outputs
 from cams_core.streams.reshape.roles import (
-    check_mapping,
     has_predictions,
     is_unnamed,
     kept_as_context,
     name_columns,
 )
 from cams_core.streams.reshape.shapes import widen
+from cams_core.streams.reshape.wide import named_table, wide_table
 from cams_core.streams.rows import WAS_STANDARD, Rows
 from cams_core.streams.stream import Stream
-from cams_core.streams.table import TEXT, Named, Table, as_text, row_count, take_rows
+from cams_core.streams.table import TEXT, Named, as_text, row_count, take_rows
 
 
 @dataclass(frozen=True)
@@ -80,6 +79,8 @@ class ItemTable:
     frame: pd.DataFrame  # with standard column names, and always an id
     media: Mapping[str, Reader]
     warnings: tuple[Message, ...]
+    # The numeric columns of `frame` that were typed otherwise, such as `1.10` or `15%`.
+    typed: Mapping[str, Any] = field(default_factory=dict)
 
 
 def read_stream(
@@ -152,12 +153,13 @@ def build_stream(
     given = own_columns([table for _, table in loaded.tables], named)
     named = with_media_of_ids(named, loaded.folders)
     media = find_media(named, loaded.folders, notes)
+    failures: list[str] = []
     if models or policies:
         named = named | _outputs(
             named,
             models or {},
             policies or {},
-            notes,
+            failures,
             media=media,
             classes=known,
             source=loaded.given,
@@ -173,20 +175,22 @@ def build_stream(
     if all(usual.is_standard(table.headers) for _, table in loaded.tables):
         usual = usual.for_standard_classes(known or [n for n in usual.class_map.values() if n])
     mapping = replace(
-        usual.updated(columns, class_map, drop_unlisted),
+        usual.updated(found_roles(given) | dict(columns or {}), class_map, drop_unlisted),
         classes=known,
         encoding=loaded.options.encoding or usual.encoding,
         sheet=loaded.options.sheet or usual.sheet,
     )
-    mapping = replace(mapping, class_map=_with_class_names(mapping, loaded, named, notes))
+    names = next((table.class_names for _, table in loaded.tables if table.class_names), ())
+    mapping = replace(mapping, class_map=with_numbered_classes(mapping, names, named, notes))
     unlisted = "drop" if mapping.drop_unlisted else "refuse" if known else "add"
     coder = Classes(known, mapping.class_map, unlisted, extract=bool(known))
     stream = code_stream(named, loaded.source, coder, kept_as_context(mapping.columns), notes)
     if not stream.classes:
-        raise InputError(f"{loaded.source}: no model gives any answer. Fill the pred_ columns.")
+        cause = " ".join(Message(note).plain for note in failures) or "Fill the pred_ columns."
+        raise InputError(f"{loaded.source}: no model gives any answer. {cause}")
     if len(stream) and (unused := [old for old in coder.unused.values() if old in class_map]):
         notes.append(f"No cell holds {listed(unused)}, so its mapping did nothing.")
-    notes += coder.notes
+    notes += failures + coder.notes
     if coder.dropped:
         notes.append(
             f"{coder.dropped.total():,} answers are not among the classes and count as none, "
@@ -195,27 +199,6 @@ def build_stream(
     messages = _messages([*model_warnings(stream), *notes])
     stream = replace(stream, media=media, warnings=messages, mapping=mapping)
     return with_own_table(stream, [(column, _coded_name(name, coder)) for column, name in given])
-
-
-def _with_class_names(
-    mapping: InputMapping, loaded: Loaded, named: Named, notes: list[str]
-) -> ClassMap:
-    """Adds the names of the classes 0, 1, ...: a file's own, or else the listed ones in order."""
-    given = {class_key(old): new for old, new in mapping.class_map.items()}
-    known = set(map(class_key, mapping.classes))
-    names = next((table.class_names for _, table in loaded.tables if table.class_names), ())
-    codes = list(map(str, range(len(names or known))))
-    scored = {name.rpartition(SEPARATOR)[2] for name in named if name.startswith(PROB)}
-    if not names and known and scored == set(codes) and scored.isdisjoint({*known, *given}):
-        names = mapping.classes
-        notes.append(f"The probabilities were read as those of {listed(names)}, in that order.")
-    if any(name.isdigit() for name in names):
-        return mapping.class_map
-    meanings: dict[str, str | None] = {}
-    for code, name in zip(codes, names, strict=False):
-        meaning = given.get(code, given.get(class_key(name), code if code in known else name))
-        meanings |= {old: meaning for old in (code, name) if old != meaning}
-    return meanings | dict(mapping.class_map)
 
 
 def _coded_name(name: str | None, coder: Classes) -> str | None:
@@ -231,25 +214,8 @@ def _messages(notes: list[str]) -> tuple[Message, ...]:
 
 
 def _wide(loaded: Loaded, columns: ColumnMap, notes: list[str]) -> Named:
-    usual, files = loaded.options.usual, []
     notes += loaded.notes
-    tables = [flattened(table, [*usual.columns, *columns]) for _, table in loaded.tables]
-    check_mapping(tables, columns)
-    for (path, _), table in zip(loaded.tables, tables, strict=True):
-        notes += table.notes
-        if named := name_columns(table, _roles(table, usual, columns), notes):
-            files.append(File(path, named, table.annotated))
-    return widen(files, notes) if files else {}
-
-
-def _named(table: Table, usual: InputMapping, columns: ColumnMap, check: bool = True) -> Named:
-    table = flattened(table, [*usual.columns, *columns])
-    check_mapping([table], columns if check else {})
-    return name_columns(table, _roles(table, usual, columns), [])
-
-
-def _roles(table: Table, usual: InputMapping, columns: ColumnMap) -> ColumnMap:
-    return InputMapping(usual.columns_for(table.headers)).updated(columns).columns
+    return wide_table(loaded.tables, loaded.options.usual, columns, notes)
 
 
 def _outputs(
@@ -301,7 +267,13 @@ def read_items(
     if not row_count(named):
         raise InputError(f"{loaded.source} has no items. Add rows below the header.")
     named = with_media_of_ids(named, loaded.folders)
-    return ItemTable(_frame(named), find_media(named, loaded.folders, notes), _messages(notes))
+    frame, media = _frame(named), find_media(named, loaded.folders, notes)
+    typed = {
+        name: named[name].text().to_pandas()
+        for name in frame.select_dtypes("number")
+        if not has_role(name) and not is_written_plainly(named[name], frame[name].to_numpy(float))
+    }
+    return ItemTable(frame, media, _messages(notes), typed)
 
 
 def read_parts(
@@ -341,21 +313,21 @@ def _wide_parts(
     """Each part, with the headers that its source has."""
     if not isinstance(path, str | os.PathLike):
         table = table_of_rows(path, "the table")
-        named = _named(table, options.usual, columns)
+        named = named_table(table, options.usual, columns)
         yield widen([File("", named)], []) if is_long(named) else named, table.headers
         return
     found = find_files([path])
     if len(found.tables) == 1 and found.tables[0].suffix not in ARRAYS:
         parts = parts_of(found.tables[0], options)
         first = next(parts)
-        named = {} if lacks_header(first) else _named(first, options.usual, columns)
+        named = {} if lacks_header(first) else named_table(first, options.usual, columns)
         if has_predictions(named):
             yield named, first.headers
             # Whether an unnamed column is an index is decided once, by the first part.
             kept = {column.header: name for name, column in named.items()}
             roles = {h: kept.get(h) for h in first.headers if is_unnamed(h)} | dict(columns)
             yield from (
-                (_named(p, options.usual, roles, check=False), first.headers) for p in parts
+                (named_table(p, options.usual, roles, check=False), first.headers) for p in parts
             )
             return
     loaded = load(path, options.encoding, options.sheet, mapping=options.usual)
@@ -380,7 +352,7 @@ def read_labels(
         usual = InputMapping({h: role for h, role in usual.columns.items() if role == "id"})
     # Whatever `label` was in the stream's table, here it is what the file is given for.
     usual = replace(usual, columns={h: r for h, r in usual.columns.items() if r in ("id", "label")})
-    named = _named(table, usual, columns or {})
+    named = named_table(table, usual, columns or {})
     if "column 2" in named and len(named) == 2:
         named = {"id": named["column 1"], "label": named["column 2"]}
     class_map = usual.updated(class_map=class_map).class_map

@@ -22,23 +22,30 @@ ENCODED = pa.dictionary(pa.int32(), TEXT)
 
 @dataclass(frozen=True, eq=False)
 class RowLocations:
+    """Where the rows of a table stand in its file."""
+
     source: str
-    unit: str  # line, row, record or task
+    unit: str  # line, row, record, entry, item or file
     numbers: Codes  # one for each row of the table
 
     @classmethod
     def counted(cls, source: str, unit: str, rows: int, first: int = 1) -> "RowLocations":
+        """For rows that follow each other without gaps."""
         return cls(source, unit, np.arange(first, first + rows))
 
     def take(self, rows: Codes) -> "RowLocations":
+        """Those of these rows."""
         return RowLocations(self.source, self.unit, self.numbers[rows])
 
     def at(self, row: int) -> str:
+        """Such as `items.csv, line 7`."""
         return f"{self.source}, {self.unit} {self.numbers[row]}"
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
+    """One column of raw cells."""
+
     header: str  # as the file spells it
     # Text, numbers or flags; null is an empty cell. Text that repeats may be dictionary-encoded,
     # with each value in use and in the order of first use.
@@ -51,10 +58,12 @@ class Column:
 
     @property
     def encoded(self) -> bool:
+        """Whether it is stored as a dictionary."""
         return isinstance(self.stored, pa.DictionaryArray)
 
     @cached_property
     def cells(self) -> pa.Array:
+        """A value for each row."""
         return _decoded(self.stored)
 
     @property
@@ -64,9 +73,11 @@ class Column:
 
     @property
     def title(self) -> str:
+        """The file and the header, for a message."""
         return f"{self.locations.source}, column {quoted(self.header)}"
 
     def at(self, row: int) -> str:
+        """The place of a cell, for a message."""
         return f"{self.locations.at(row)}, column {quoted(self.header)}"
 
     def error(self, row: int, problem: str, *remedies: Remedy) -> InputError:
@@ -78,6 +89,7 @@ class Column:
         return InputError(Message(problem, *remedies).after(f"{self.title}: "))
 
     def with_cells(self, cells: pa.Array) -> "Column":
+        """Other cells for the same rows."""
         return Column(self.header, cells, self.locations)
 
     def take(self, rows: Codes, locations: RowLocations) -> "Column":
@@ -89,9 +101,11 @@ class Column:
         return replace(self, stored=stored, locations=locations)
 
     def text(self) -> pa.Array:
+        """The cells as text."""
         return as_texts(self.cells)
 
     def filled(self) -> Flags:
+        """Which cells are not empty."""
         return np.asarray(self.stored.is_valid())
 
     @cached_property
@@ -137,6 +151,7 @@ Named = dict[str, Column]
 
 
 def take_rows(named: Named, rows: Codes) -> Named:
+    """These rows of each column. NONE gives an empty cell."""
     shared = {id(column.locations): column.locations for column in named.values()}
     locations = {key: each.take(rows) for key, each in shared.items()}
     return {
@@ -198,6 +213,7 @@ def as_texts(cells: pa.Array) -> pa.Array:
 
 
 def column_of_values(header: str, values: Sequence[Any], locations: RowLocations) -> Column:
+    """From Python values, which keep their type if all share it."""
     kinds = set(map(type, values)) - {type(None)}
     try:
         if kinds <= {str}:
@@ -214,6 +230,7 @@ def column_of_values(header: str, values: Sequence[Any], locations: RowLocations
 def column_of_array(
     header: str, cells: pa.Array | pa.ChunkedArray, locations: RowLocations
 ) -> Column:
+    """From an Arrow array of any type."""
     kind = cells.type
     if getattr(kind, "extension_name", "").startswith("pandas."):  # a period or an interval
         series = pa.table({"": cells}).to_pandas()[""]
@@ -235,6 +252,7 @@ def column_of_array(
 
 
 def whole(cells: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """In one piece."""
     if not isinstance(cells, pa.ChunkedArray):
         return cells
     return cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
@@ -245,13 +263,18 @@ def _decoded(array: pa.Array) -> pa.Array:
 
 
 def same_type(arrays: Iterable[pa.Array]) -> list[pa.Array]:
+    """Ready to be compared or joined: as text, if their types differ."""
     arrays = list(arrays)
     kinds = {array.type for array in arrays}
-    if len(kinds) == 1:
-        return arrays
-    if kinds == {TEXT, ENCODED}:
-        return [array.dictionary_encode() for array in arrays]
-    return [as_texts(_decoded(array)) for array in arrays]
+    encoded = [isinstance(array, pa.DictionaryArray) for array in arrays]
+    if any(encoded) and all(kind == TEXT or pa.types.is_dictionary(kind) for kind in kinds):
+        arrays = [
+            a if done else a.dictionary_encode() for a, done in zip(arrays, encoded, strict=True)
+        ]
+        values = sum(len(array.dictionary) for array in arrays)
+        kind = pa.dictionary(pa.int16(), TEXT) if values < 2**15 - 1 else ENCODED
+        return [array if array.type == kind else array.cast(kind) for array in arrays]
+    return arrays if len(kinds) == 1 else [as_texts(_decoded(array)) for array in arrays]
 
 
 def stack(parts: list[Table]) -> Table:

@@ -15,7 +15,7 @@ from cams_core.streams.column_editor import CHOICES, chosen_columns, guess_mappi
 from cams_core.streams.load.files import File
 from cams_core.streams.load.sources import Loaded, load
 from cams_core.streams.mapping import InputMapping
-from cams_core.streams.preview import class_counts, strangers
+from cams_core.streams.preview import class_counts, unrelated_models
 from cams_core.streams.read import build_stream, read_labels
 from cams_core.streams.reshape.nesting import flattened
 from cams_core.streams.stream import Stream
@@ -166,7 +166,7 @@ def _edit_columns(guess: pd.DataFrame, key: str) -> pd.DataFrame:
 
 def _edit_classes(stream: Stream | None, key: str, version: str) -> dict[str, Any]:
     """The class arguments of `build_stream`."""
-    apart = strangers(class_counts(stream)) if stream is not None else []
+    apart = unrelated_models(class_counts(stream)) if stream is not None else []
     class_map: dict[str, str | None] = {}
     with st.expander("Classes", expanded=bool(apart)):
         if stream is not None:

@@ -11,10 +11,12 @@ from natsort import natsort_keygen
 from cams_core.errors import InputError, Message
 from cams_core.strategies.arrays import NONE, Codes
 from cams_core.streams import limits, remedies
+from cams_core.streams.columns import PROB, SEPARATOR
 from cams_core.streams.extraction import extract_class, no_class_warning
 from cams_core.streams.mapping import ClassMap as ClassMap
+from cams_core.streams.mapping import InputMapping
 from cams_core.streams.names import class_key, class_name, listed, quoted
-from cams_core.streams.table import Column, as_text
+from cams_core.streams.table import Column, Named, as_text
 
 SAMPLE = 50_000
 UNLABELED = ("-1", "-100")
@@ -178,3 +180,23 @@ class Classes:
 def code_table(codes: Iterable[int]) -> Codes:
     """Indexed by a column's `distinct` indices, it gives the column's codes."""
     return np.array([*codes, NONE], np.int16)
+
+
+def with_numbered_classes(
+    mapping: InputMapping, names: Sequence[str], named: Named, notes: list[str]
+) -> ClassMap:
+    """Adds the names of the classes 0, 1, ...: a file's own `names`, or else the listed ones."""
+    given = {class_key(old): new for old, new in mapping.class_map.items()}
+    known = set(map(class_key, mapping.classes))
+    codes = list(map(str, range(len(names or known))))
+    scored = {name.rpartition(SEPARATOR)[2] for name in named if name.startswith(PROB)}
+    if not names and known and scored == set(codes) and scored.isdisjoint({*known, *given}):
+        names = mapping.classes
+        notes.append(f"The probabilities were read as those of {listed(names)}, in that order.")
+    if any(name.isdigit() for name in names):
+        return mapping.class_map
+    meanings: dict[str, str | None] = {}
+    for code, name in zip(codes, names, strict=False):
+        meaning = given.get(code, given.get(class_key(name), code if code in known else name))
+        meanings |= {old: meaning for old in (code, name) if old != meaning}
+    return meanings | dict(mapping.class_map)

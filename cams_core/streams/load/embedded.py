@@ -17,6 +17,7 @@ _SOUNDS = {b"RIFF": ".wav", b"fLaC": ".flac", b"OggS": ".ogg", b"ID3": ".mp3"}
 
 
 def is_file(value: Any) -> bool:
+    """Whether a cell holds a file's bytes."""
     return isinstance(value, bytes) or (isinstance(value, dict) and set(value) == {"bytes", "path"})
 
 

@@ -42,10 +42,12 @@ def lacks_header(table: Table, others: tuple[Table, ...] = ()) -> bool:
     named = [header for header in headers if header]
     if named == list(map(str, range(len(named)))):  # as pandas heads the columns of an array
         return headers == named and all(cell.isdigit() for cells in below for cell in cells)
-    if len(headers) == 1:  # a rare class may be in another file only, and a text in none
-        below[0] += [cell for other in others for c in other.columns[:50] for cell in _sample(c)]
-        if len(headers[0].split()) > 3 or headers[0].startswith("__label__"):
-            return True
+    if len(headers) == 1 and (len(headers[0].split()) > 3 or headers[0].startswith("__label__")):
+        return True
+    for other in others:  # a rare class, or an id, may be in another file only
+        if other is not table and len(headers) in (1, len(other.columns)):
+            for index, column in enumerate(other.columns[:50]):
+                below[index % len(headers)] += _sample(column)
     # Files that were joined end to end repeat all their headers, while a number never is one.
     again = [class_key(h) in set(map(class_key, b)) for h, b in zip(headers, below, strict=False)]
     rows = zip(*below, strict=False)
@@ -78,10 +80,18 @@ def with_header_as_row(table: Table) -> Table:
 
 def with_headers_settled(tables: Tables) -> Tables:
     """Gives the first row back to each table that has no header."""
-    everything = tuple(table for _, table in tables)
+    first = tuple(table for _, table in tables[:20])
+    lacking = [lacks_header(table, first) for _, table in tables]
+    sizes = [len(table) + lacks for (_, table), lacks in zip(tables, lacking, strict=True)]
+    for index, (_, table) in enumerate(tables):
+        # A lone column that is one item short of all the other files.
+        if table.headed and len(table.columns) == 1 and not is_usual_header(table.headers[0]):
+            lacking[index] |= {*sizes[:index], *sizes[index + 1 :]} == {len(table) + 1} and len(
+                table
+            ) > 0
     return [
-        (path, with_header_as_row(table) if lacks_header(table, everything[:20]) else table)
-        for path, table in tables
+        (path, with_header_as_row(table) if lacks else table)
+        for (path, table), lacks in zip(tables, lacking, strict=True)
     ]
 
 

@@ -1,1 +1,1 @@
-"""Turns raw tables into one wide table with the standard column names."""
+"""Turns tables of raw columns into one wide table, by standard names and with a row per item."""

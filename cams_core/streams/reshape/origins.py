@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow.compute as pc
 
 from cams_core.strategies.arrays import NONE
-from cams_core.streams.columns import split_prefix
+from cams_core.streams.columns import PRED, split_prefix
+from cams_core.streams.headers import ANSWER, sounds_like_id, words
 from cams_core.streams.ids import is_unique
 from cams_core.streams.names import RESERVED, is_export, standard_name
 from cams_core.streams.table import Column, Named, Table, row_count
@@ -54,3 +55,15 @@ def _left_out(table: Table, wide: Named, headers: set[str]) -> list[Column]:
     headers.update(column.header for column in lacking)
     rows = pc.index_in(wide["id"].text(), ids.text()).fill_null(NONE).to_numpy()
     return [column.take(rows, wide["id"].locations) for column in lacking]
+
+
+def found_roles(origins: Sequence[Origin]) -> dict[str, str]:
+    """Header → standard name, for an id or a lone model that was recognised with no mapping."""
+    return {
+        column.header: name
+        for column, name in origins
+        if name is not None
+        and (name == "id" or name.startswith(PRED))
+        and (sounds_like_id(column.header) or ANSWER.fullmatch(words(column.header)))
+        and standard_name(column.header) != name
+    }

@@ -34,10 +34,11 @@ from cams_core.streams.headers import (
 from cams_core.streams.names import class_key, has_role
 from cams_core.streams.numbers import context_numbers, fractions_of, sum_to_one
 from cams_core.streams.reshape.roles import has_predictions
-from cams_core.streams.table import Column, Named, renamed
+from cams_core.streams.table import Column, Named, renamed, row_count
 
 _OUTPUT = r"pred(s|ictions?|icted)?|submissions?|outputs?|prob(s|as?|abilit(y|ies))?|logits|scores"
 _KIND_OF_FILE = re.compile(rf"\b({_OUTPUT}|labels?|class(es)?)\b")
+_LIST = re.compile(r"\[+ *\d*\.\d*")  # of probabilities
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d.:-]+")
 _SHARE_PREFIX = re.compile(r"p(?=-?\d+$)|(p|prob|proba|probability|score)[_. ]", re.IGNORECASE)
 
@@ -155,13 +156,11 @@ def _is_model(
     if files == 1 or not len(column):
         return name == "label" and "model" in named
     bare = named.keys() <= {"id", "model", name, _confidence(named)}
-    scores = fractions_of(column) is not None or str(column.cells[0]).startswith("[")
+    scores = fractions_of(column) is not None or bool(_LIST.match(str(column.cells[0])))
     if file.says_model or (name == "label" and _confidence(named)):
         return True
-    if bare and (
-        name.startswith("column ")
-        or (name != "label" and scores and CONFIDENCE.fullmatch(words(name)))
-    ):
+    is_output = CONFIDENCE.fullmatch(words(name)) or sounds_like_truth(name)
+    if bare and (name.startswith("column ") or (scores and is_output)):
         return True
     others = [(f.named, n) for f, n in answers if f is not file]
     twins = [other for other, _ in others if other.keys() == named.keys()]
@@ -237,8 +236,8 @@ def of_model(model: str, named: Named) -> Named:
     names |= {name: prob_column(model, name.removeprefix(PROB)) for name in scored}
     if confidence := _confidence(named):
         names[confidence] = conf_column(model)
-    for name in _free(named) if not scored else ():
-        if CONFIDENCE.fullmatch(words(name)) and str(named[name].cells[0]).startswith("["):
+    for name in _free(named) if not scored and row_count(named) else ():
+        if CONFIDENCE.fullmatch(words(name)) and _LIST.match(str(named[name].cells[0])):
             names[name] = PROB + model
     return renamed(named, names)
 

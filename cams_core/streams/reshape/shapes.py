@@ -51,6 +51,8 @@ def widen(files: Sequence[File], notes: list[str]) -> Named:
         tables.append(unpack_outputs(named))
     if not alone:
         tables = with_ids_borrowed(_stacked(tables), notes)
+        most = max(map(row_count, tables))  # labels for some items do not decide the order
+        tables.sort(key=lambda named: row_count(named) < most and not has_predictions(named))
     wide = with_both_classes(join(tables, notes), notes)
     if TASK_NUMBER in wide and "id" not in wide and alone:
         raise task_numbers_error(wide[TASK_NUMBER])

@@ -131,3 +131,8 @@ def test_listed_classes_are_read_out_of_free_text_now_and_later():
     assert cells(stream)["pred_llm"] == ["B", "A", "B", None, None]
     assert "'Unsure'" in warning(stream, "2 of 5 outputs of the model 'llm' name no one class")
     assert further(stream, [{"pred_llm": "So the answer is A."}])["pred_llm"] == ["A"]
+
+
+def test_what_was_recognised_without_a_mapping_is_remembered_too():
+    stream = read("id,predicted\n1,x\n", "bert.csv")
+    assert further(stream, [{"id": 2, "predicted": "x"}]) == {"id": ["2"], "pred_bert": ["x"]}

@@ -33,6 +33,7 @@ from cams_core.streams.table import (
     RowLocations,
     Table,
     column_of_values,
+    same_type,
     whole,
 )
 
@@ -51,6 +52,8 @@ csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_BYTES))
 
 @dataclass(frozen=True)
 class Dialect:
+    """How one file is written."""
+
     source: str
     separator: str
     header: list[str]
@@ -149,7 +152,9 @@ def _parse_regular(block: str, dialect: Dialect, done: int) -> tuple[Table, int]
     try:
         parsed = arrow_csv.read_csv(
             pa.BufferReader(content),
-            arrow_csv.ReadOptions(column_names=names, block_size=len(content) + 1),
+            arrow_csv.ReadOptions(
+                column_names=names, block_size=len(content) + 1, use_threads=False
+            ),
             arrow_csv.ParseOptions(
                 delimiter=dialect.separator, newlines_in_values=has_quotes, ignore_empty_lines=False
             ),
@@ -168,6 +173,8 @@ def _parse_regular(block: str, dialect: Dialect, done: int) -> tuple[Table, int]
     if has_quotes and content.count(b"\n") + (not block.endswith("\n")) > len(parsed):
         heights += sum(map(_line_breaks, arrays))
     locations = RowLocations(dialect.source, "line", done + 1 + heights.cumsum() - heights)
+    if dialect.repeating:  # in half the memory
+        arrays = [same_type([cells])[0] for cells in arrays]
     columns = [Column(*pair, locations) for pair in zip(dialect.header, arrays, strict=True)]
     return Table(columns, locations), done + int(heights.sum())
 
