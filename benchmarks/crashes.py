@@ -57,7 +57,7 @@ def run(path: Path, kills: int, seed: int = 0) -> Counter[str]:
         counts["batches lost"] += status.items < items
         counts["half batches"] += bool(status.items % BATCH or status.rounds != status.items)
         counts["over budget"] += status.labels_used + status.open_queries > status.budget
-        back_up(session.state.database, path.with_suffix(".copy"), replace=True)  # checks each page
+        back_up(Store(path).database, path.with_suffix(".copy"), replace=True)  # checks each page
     counts["labels lost"] = len(lost)
     counts["labels doubled"] = len(stored) - len({answer[:2] for answer in stored})
     counts["labels acknowledged"] = len(told)

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from cams_core.session.catalog import Store
     from cams_core.session.session import Session
     from cams_core.streams.extraction import extract_class
+    from cams_core.streams.models.language_model import LanguageModel
     from cams_core.streams.read import read_stream
     from cams_core.streams.stream import Stream
 
@@ -18,6 +19,7 @@ __all__ = [
     "CamsError",
     "InputError",
     "InputWarning",
+    "LanguageModel",
     "Router",
     "Session",
     "Store",
@@ -29,6 +31,7 @@ __all__ = [
 
 # Imported on first use, so that `cams --help` does not wait for pandas.
 _MODULES = {
+    "LanguageModel": "streams.models.language_model",
     "Router": "selection.router",
     "Session": "session.session",
     "Store": "session.catalog",

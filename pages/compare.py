@@ -2,7 +2,8 @@
 
 import streamlit as st
 
-from cams_core.server.ui.compare_form import new_comparison
+from cams_core.server.ui.actions import action_button
+from cams_core.server.ui.compare_form import new_comparison, offer_to_resume
 from cams_core.server.ui.compare_results import show_comparison
 from cams_core.server.ui.store import current_store
 from cams_core.server.ui.text import literal
@@ -22,21 +23,21 @@ def show_progress(job: Job, shown_stage: int) -> None:
         state = "cancelling…"
     with st.container(horizontal=True, vertical_alignment="bottom"):
         st.progress(job.done / total, literal(f"Comparing on {job.planned.name}: {state}"))
-        st.button("Cancel", on_click=job.cancel.set, disabled=job.cancel.is_set())
+        key = f"cancel comparison {job.planned.id}"
+        action_button("Cancel", job.cancel.set, key=key, disabled=job.cancel.is_set())
     st.caption("It goes on if you leave or refresh this page. Cancelling keeps the finished runs.")
 
 
 def open_picked() -> None:
-    st.query_params["comparison"] = st.session_state["comparison_picker"]
+    if picked := st.session_state["comparison_picker"]:
+        st.query_params["comparison"] = picked
 
 
 store = current_store()
 background = background_of(store.database)
 running = background.running
 stored = {str(each.id): each for each in experiment.listed(store.database)}
-number = st.query_params.get("comparison")
-if number not in stored:
-    number = next(iter(stored), None)
+number = st.query_params.get("comparison") or next(iter(stored), None)
 
 st.session_state.setdefault("compare_form", not stored)
 if st.session_state.pop("compare_started", False):
@@ -45,19 +46,17 @@ if not running and (own := st.session_state.pop("compare_job", None)) and own.er
     st.session_state["compare_form"] = True  # so that its choices can be mended
 form = st.expander("New comparison", icon=":material/add:", key="compare_form", on_change="rerun")
 with form:
-    if job := new_comparison(background):
-        st.query_params["comparison"] = str(job.planned.id)
-        st.session_state.update(compare_started=True, compare_job=job)
-        st.rerun()
+    new_comparison(background)
 
-if running:
-    show_progress(running, running.stage)
-elif (last := background.latest) and last.error:
-    st.error(literal(f"The last comparison stopped. {last.error}"))
+with st.container():
+    if running:
+        show_progress(running, running.stage)
+    elif (last := background.latest) and last.error:
+        st.error(literal(f"The last comparison stopped. {last.error}"))
 
-if number is not None:
-    toolbar = st.container(horizontal=True, vertical_alignment="center")
-    st.session_state["comparison_picker"] = number
+toolbar = st.container(horizontal=True, vertical_alignment="center")
+if stored:
+    st.session_state["comparison_picker"] = number if number in stored else None
     toolbar.selectbox(
         "Comparison",
         list(stored),
@@ -65,5 +64,16 @@ if number is not None:
         key="comparison_picker",
         on_change=open_picked,
         label_visibility="collapsed",
+        placeholder="Choose a comparison",
     )
-    show_comparison(int(number), bool(running and running.planned.id == int(number)), toolbar)
+if number in stored:
+    is_running = bool(running and running.planned.id == int(number))
+    with st.container():
+        if not (is_running or stored[number].is_finished):
+            offer_to_resume(background, stored[number])
+    show_comparison(int(number), is_running, toolbar)
+elif number is not None:
+    st.warning(
+        f"There is no comparison {literal(number)}. It was deleted, or it stopped before any of "
+        "its runs had finished."
+    )

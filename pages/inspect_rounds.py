@@ -3,6 +3,7 @@
 import streamlit as st
 
 from cams_core.selection.results.style import expert_colours
+from cams_core.server.ui.actions import repeatable
 from cams_core.server.ui.columns import share_bar
 from cams_core.server.ui.context import choose_session
 from cams_core.server.ui.round_view import show_round
@@ -12,7 +13,7 @@ from cams_core.strategies import registry
 from cams_core.workflows.inspection import charts as figures
 from cams_core.workflows.inspection import influence, patterns
 from cams_core.workflows.inspection.notes import session_notes
-from cams_core.workflows.inspection.one_round import labeled_rounds
+from cams_core.workflows.inspection.one_round import inspect_round, labeled_rounds
 
 TABS = ["This round", "Weights over time", "Followed by context", "Agreement", "Labels to check"]
 SHOWN_LABELS = 50
@@ -27,21 +28,33 @@ influential_labels = cached(influence.influential_labels)
 
 
 def go_to(number: int) -> None:
-    st.session_state["inspected"][st.session_state["session_name"]] = number
+    st.query_params["round"] = str(number)
 
 
 def follow(widget: str) -> None:
     go_to(st.session_state[widget] or 1)
 
 
-def choose_round(session: Session, name: str, played: int) -> int:
+def round_in_address(session: Session, played: int, default: int) -> int:
+    if st.session_state.get("inspected", session.id) != session.id:  # another session was picked
+        for name in ("round", "expert"):
+            st.query_params.pop(name, None)
+    st.session_state["inspected"] = session.id
+    named = st.query_params.get("round", str(default))
+    if not (named.isdecimal() and len(named) < 20 and 1 <= int(named) <= played):
+        st.toast(literal(f"Round {named} has not been played. This is round {default:,}."))
+        named = str(default)
+    go_to(int(named))
+    return int(named)
+
+
+def choose_round(session: Session, played: int) -> int:
     labeled = labeled_rounds(session)
-    remembered = st.session_state.setdefault("inspected", {})
-    number = min(remembered.setdefault(name, labeled[-1] if labeled else played), played)
+    number = round_in_address(session, played, labeled[-1] if labeled else played)
     st.session_state["round_slider"] = st.session_state["round_number"] = number
     earlier = max((each for each in labeled if each < number), default=None)
     later = min((each for each in labeled if each > number), default=None)
-    with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
+    with repeatable("rounds", horizontal=True, vertical_alignment="bottom", gap="medium"):
         if played > 1:
             st.slider(
                 "Round", 1, played, key="round_slider", on_change=follow, args=["round_slider"]
@@ -57,7 +70,29 @@ def choose_round(session: Session, name: str, played: int) -> int:
         )
         st.button("Previous label", on_click=go_to, args=[earlier], disabled=earlier is None)
         st.button("Next label", on_click=go_to, args=[later], disabled=later is None)
-    return int(number)
+        choose_expert(session)
+    return number
+
+
+def choose_expert(session: Session) -> None:
+    def remember() -> None:
+        st.query_params["expert"] = st.session_state["expert_picker"] or ""
+
+    experts, named = session.layout.experts, st.query_params.get("expert")
+    st.session_state["expert_picker"] = named if named in experts else None
+    st.selectbox(
+        "Follow an expert", experts, None, key="expert_picker", on_change=remember, width=220
+    )
+
+
+def show_this_round(session: Session, number: int) -> None:
+    view = inspect_round(session, number)
+    with st.container():
+        if expert := st.session_state["expert_picker"]:
+            st.caption(literal(view.of_expert(expert)))
+            weight, colour = patterns.weight_of(session, expert), expert_colours(session.layout)
+            st.plotly_chart(figures.draw_expert(weight, colour[expert], number), config=PLOT)
+    show_round(session, view)
 
 
 def show_weights(session: Session, number: int) -> None:
@@ -111,14 +146,17 @@ def show_influence(session: Session, name: str, answers: int) -> None:
         + (some if answers > influence.MOST_LABELS else "")
     )
 
+    # A tick stays with its row number, so a table with other rows must be a new one.
+    key = f"influential {session.version()}"
+
     def open_round() -> None:
-        for row in st.session_state["influential"].selection.rows:
+        for row in st.session_state[key].selection.rows:
             go_to(int(labels["round"][row]))
             st.session_state["inspect_tab"] = TABS[0]
 
     st.dataframe(
         labels.fillna({"label": "(marked wrong)"}),
-        key="influential",
+        key=key,
         on_select=open_round,
         selection_mode="single-row",
         hide_index=True,
@@ -152,13 +190,13 @@ def main() -> None:
             "pages/label.py", label="Start labeling", query_params={"session": status.name}
         )
         return
-    number = choose_round(session, status.name, status.rounds)
+    number = choose_round(session, status.rounds)
     views = [
-        lambda: show_round(session, number),
+        lambda: show_this_round(session, number),
         lambda: show_weights(session, number),
         lambda: show_contexts(session),
         lambda: show_agreement(session),
-        lambda: show_influence(session, status.name, status.labels_used + status.known_labels),
+        lambda: show_influence(session, status.name, status.labels_used),
     ]
     for tab, show in zip(st.tabs(TABS, key="inspect_tab", on_change="rerun"), views, strict=True):
         if tab.open:

@@ -2,10 +2,12 @@
 
 import streamlit as st
 
+from cams_core.server.ui.actions import repeatable
 from cams_core.server.ui.columns import share_bar
 from cams_core.workflows.learn import board
 from cams_core.workflows.learn import charts as figures
 from cams_core.workflows.learn.lines import LINES, UPDATE
+from cams_core.workflows.learn.recap import recap
 from cams_core.workflows.learn.trace import Round, play
 from cams_core.workflows.learn.walk import Walk
 from cams_core.workflows.learn.world import BUDGET, CLASSES, ROUNDS, Twists
@@ -22,31 +24,48 @@ STYLE = """<style>
 .scene.night {background: #1e1b4b; color: #a5b4fc}
 .scene .circle {border-radius: 50%}
 .scene .triangle {clip-path: polygon(50% 0, 100% 100%, 0 100%)}
+/* On a phone: only the lit line, with the buttons always in reach at the bottom. */
+@media (max-width: 640px) {
+  [class*=st-key-line_]:not(.st-key-line_lit) {display: none}
+  .st-key-line_lit .katex-display {overflow: auto hidden; font-size: 0.8rem}
+  .st-key-repeatable-moves {position: fixed; inset: auto 0 0; z-index: 100; gap: 0.25rem;
+    padding: 0.4rem; justify-content: center; backdrop-filter: blur(24px)}
+  .st-key-repeatable-moves button {padding-inline: 0.5rem}
+  [data-testid=stMainBlockContainer] {padding: 4rem 1rem 7rem !important}
+}
 </style>"""
 STORY = (
     "Three models name the shape in a photo. The **Day model** is good by day, the **Night model** "
     "by night, and the **Generalist** is so-so always. An *expert* is a rule for which model to "
-    "follow: **By the light** picks the right specialist. CAMS must find that out from few labels."
+    "follow. Three experts always name the same model. One that looks at the item first is called "
+    "a *policy*: **By the light** picks the right specialist. From few labels, CAMS must find out "
+    "which expert to trust."
 )
 
 
 def show_twists(walk: Walk) -> None:
+    # Streamlit forgets a widget when its page is left, so each starts from what the walk holds.
+    for key, value in {**vars(walk.twists), "lying": walk.lying}.items():
+        st.session_state.setdefault(f"twist {key}", value)
     with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
         malicious = st.toggle(
             "Add a malicious expert",
+            key="twist malicious",
             help="The Saboteur names a wrong model whenever there is one. Watch its weight.",
         )
         change = st.toggle(
             "Change the best model half-way",
+            key="twist change",
             help=f"After round {ROUNDS // 2} both specialists break and the Generalist excels. "
             "How long does CAMS take to notice? What if the budget is gone by then?",
         )
         walk.lying = st.toggle(
             "Lie while running",
+            key="twist lying",
             help="The queries that you run past get a wrong label. Switch it off again to see "
             "whether CAMS recovers.",
         )
-        budget = st.slider("Budget, in labels", 0, BUDGET, BUDGET, width=220)
+        budget = st.slider("Budget, in labels", 0, BUDGET, key="twist budget", width=220)
         st.space("stretch")
         st.button("Restart", on_click=walk.restart)
         st.button("New photos", on_click=walk.restart, args=[walk.twists.seed + 1])
@@ -54,7 +73,7 @@ def show_twists(walk: Walk) -> None:
 
 
 def show_moves(walk: Walk, now: Round) -> None:
-    with st.container(horizontal=True):
+    with repeatable("moves", horizontal=True):
         st.button("Back", on_click=walk.step, args=[-1], disabled=(walk.t, walk.line) == (1, 0))
         stuck = walk.ended or walk.waits(now)
         st.button("Next line", on_click=walk.step, args=[1], type="primary", disabled=stuck)
@@ -123,6 +142,7 @@ def show_charts(walk: Walk, rounds: list[Round]) -> None:
     if not rounds:
         st.caption("Charts of the weights and the mistakes appear here after the first round.")
         return
+    st.caption("The gap between CAMS's mistakes and the best expert's is called its *regret*.")
     counts = figures.mistakes(rounds, play(Twists(seed=walk.twists.seed), {}, walk.t))
     charts = {
         "weights": figures.draw_weights(rounds, walk.twists.change),
@@ -140,6 +160,9 @@ rounds = walk.rounds()
 algorithm, example = st.columns([10, 11], gap="medium")
 with algorithm:
     show_moves(walk, rounds[-1])
+    with st.container():
+        if walk.ended:
+            st.success("\n\n".join(["**What this run showed**", *recap(rounds)]))
     with st.container(gap=None):
         show_lines(walk, rounds[-1])
 with example:

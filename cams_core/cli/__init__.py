@@ -12,8 +12,9 @@ import click
 from cams_core.errors import CamsError
 
 COMMANDS = (
-    *("serve", "new", "status", "results", "simulate", "export", "budget", "restart"),
-    *("predict", "route", "compare", "backup", "users"),
+    *("serve", "new", "status", "results", "export", "target", "route", "alarms"),
+    *("predict", "budget", "restart", "models", "truth", "erase"),
+    *("simulate", "compare", "backup", "users"),
 )
 
 

@@ -1,4 +1,6 @@
 import json
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,13 +15,18 @@ from cams_core.workflows.compare.presets import CUSTOM, PRESETS
 if TYPE_CHECKING:
     from cams_core.session.catalog import Store
     from cams_core.streams.stream import Stream
+    from cams_core.workflows.compare.experiment import Experiment
     from cams_core.workflows.compare.results import Measurements
+    from cams_core.workflows.compare.subject import Subject
 
 _PATH = click.Path(path_type=Path)
 
 _plan_options = stacked(
     click.option(
-        "--preset", type=click.Choice(list(PRESETS)), default=CUSTOM, help="See docs/lab.md."
+        "--preset",
+        type=click.Choice(list(PRESETS)),
+        default=CUSTOM,
+        help="A published experiment to repeat.",
     ),
     click.option(
         "--strategies", "--strategy", multiple=True, metavar="A,B", help="Their names, or `all`."
@@ -56,6 +63,9 @@ _plan_options = stacked(
 )
 @click.option("--list", "listing", is_flag=True, help="List the comparisons in the store.")
 @click.option("--open", "reopen", type=int, metavar="ID", help="Show a stored comparison.")
+@click.option(
+    "--resume", type=int, metavar="ID", help="Finish a stopped one; give its FILES again."
+)
 @click.option("--delete", type=int, metavar="ID", help="Delete a stored comparison.")
 @json_option
 @db_option
@@ -72,6 +82,7 @@ def command(
     out: tuple[Path, ...],
     listing: bool,
     reopen: int | None,
+    resume: int | None,
     delete: int | None,
     as_json: bool,
     db: Path | None,
@@ -79,15 +90,18 @@ def command(
     **options: Any,
 ) -> None:
     """Compare strategies and budgets on a stream with labels. The results stay in the store."""
-    asked = [files or None, demo, session, listing or None, reopen, delete]
+    asked = [resume or files or None, demo, session, listing or None, reopen, delete]
     if sum(each is not None for each in asked) != 1:
-        raise click.UsageError("Give one of FILES, --demo, --session, --list, --open or --delete.")
+        raise click.UsageError(
+            "Give one of FILES, --demo, --session, --list, --open, --resume or --delete."
+        )
     if scheduler is not None and workers:
         raise click.UsageError("--workers is for this machine. Leave out it or --scheduler.")
 
     from cams_core import Store
     from cams_core.workflows.compare import experiment
     from cams_core.workflows.compare.results import Measurements
+    from cams_core.workflows.compare.sources import find_subject
 
     _check_outputs(out, files)
     store = Store(db)
@@ -97,10 +111,17 @@ def command(
         experiment.delete(store.database, delete)
         click.echo(f"Deleted comparison {delete}.")
     else:
-        if reopen is None:
+        if resume is not None:
+            stopped = experiment.find(store.database, resume)
+            given = _source(store, files, None, None, reading)[1] if files else None
+            subject = find_subject(store, stopped, given)
+            reopen = _run(store, lambda: stopped, subject, scheduler, workers)
+        elif reopen is None:
             plan = Plan(strategies=_names(strategies), budgets=parse_budgets(budgets), **options)
             name, stream = _source(store, files, demo, session, reading)
-            reopen = _run(store, name, stream, plan, scheduler, workers)
+            subject, plan = experiment.design(stream, plan)
+            create = partial(experiment.create, store.database, name, subject, plan)
+            reopen = _run(store, create, subject, scheduler, workers)
         results = Measurements.load(store.database, reopen)
         (_print_json if as_json else _print)(results, tolerance / 100)
         _write(results, tolerance / 100, out, files)
@@ -134,27 +155,25 @@ def _source(
 
 def _run(
     store: "Store",
-    name: str,
-    stream: "Stream",
-    plan: Plan,
+    load: Callable[[], "Experiment"],
+    subject: "Subject",
     scheduler: str | None,
     workers: int | None,
 ) -> int:
     from tqdm import tqdm
 
     from cams_core.workflows.cluster import connect
-    from cams_core.workflows.compare import experiment
     from cams_core.workflows.compare.runner import execute
 
-    subject, plan = experiment.design(stream, plan)
     with connect(scheduler, workers) as client:
-        planned = experiment.create(store.database, name, subject, plan)
+        planned = load()  # only now, so that a cluster that cannot be reached stores nothing
         try:
             with tqdm(total=planned.runs_planned, unit="run", disable=None, leave=False) as bar:
                 execute(client, store.database, planned, subject, lambda n: bar.update(n - bar.n))
         except KeyboardInterrupt:
             raise CamsError(
-                f"Cancelled. For the runs that finished: cams compare --open {planned.id}"
+                f"Cancelled. For the runs that finished: cams compare --open {planned.id}. "
+                f"To go on: cams compare --resume {planned.id}"
             ) from None
     return planned.id
 

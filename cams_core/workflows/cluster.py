@@ -1,5 +1,6 @@
 """A Dask client: on this machine by default, or on the user's cluster."""
 
+import asyncio
 import logging
 import os
 import signal
@@ -11,9 +12,10 @@ from importlib.metadata import PackageNotFoundError, version
 from urllib.parse import urlsplit
 
 from dask.system import CPU_COUNT
-from distributed import Client, KilledWorker, LocalCluster
+from distributed import Client, KilledWorker, LocalCluster, Security
 from distributed.client import ClosedClientError
 from distributed.comm import CommClosedError
+from distributed.comm import connect as open_comm
 
 from cams_core.errors import CamsError, InputError
 
@@ -51,6 +53,16 @@ def connect(scheduler: str | None = None, workers: int | None = None) -> Iterato
             raise CamsError(
                 "The connection to the Dask scheduler was lost. Check that it runs, and try again."
             ) from error
+
+
+def require_workers(client: Client) -> None:
+    """For a long wait: raises if the scheduler has fallen silent or has lost every worker."""
+    try:
+        workers = client.sync(client.scheduler.ncores, callback_timeout=_WORKER_SECONDS)
+    except TimeoutError as error:
+        raise CamsError("The Dask scheduler has stopped answering. Check that it runs.") from error
+    if not workers:
+        raise CamsError("Every Dask worker has gone. Start a worker, and try again.")
 
 
 @contextmanager
@@ -96,12 +108,18 @@ def _reach(scheduler: str) -> Client:
     try:
         # Dask would retry a refused connection until its time is up.
         socket.create_connection(place, timeout=_KNOCK_SECONDS).close()
+        asyncio.run(asyncio.wait_for(_greet(scheduler), _HANDSHAKE_SECONDS))
         return Client(scheduler, timeout=_HANDSHAKE_SECONDS, set_as_default=False)
     except (OSError, RuntimeError, TypeError, UnicodeError) as error:
         raise CamsError(
-            f"No Dask scheduler answers at {scheduler} ({error}). Check the address that "
-            "`dask scheduler` printed, or leave it out to run on this machine."
+            f"No Dask scheduler answers at {scheduler} ({str(error) or 'no reply'}). Check the "
+            "address that `dask scheduler` printed, or leave it out to run on this machine."
         ) from error
+
+
+async def _greet(scheduler: str) -> None:
+    """A Client would wait for ever on a port that takes the call and then says nothing."""
+    await (await open_comm(scheduler, **Security().get_connection_args("client"))).close()
 
 
 def _host_and_port(scheduler: str) -> tuple[str, int]:

@@ -5,6 +5,7 @@ import sys
 
 from playwright.sync_api import expect
 
+from tests.menus import open_page
 from tests.serving import ROOT, Server, next_item
 
 
@@ -16,7 +17,7 @@ def test_a_wheel_serves_the_app_with_its_pages_and_demos(tmp_path, store_path, p
     with Server(store_path, cwd=site) as server:
         page.goto(server.url)
         assert next_item(page) == "1"
-        page.get_by_role("link", name="Sessions").click()
+        open_page(page, "Sessions", "All sessions")
         expect(page.get_by_text("0 of 60 labels")).to_be_visible()
     assert (site / "cams_core" / "_app" / "data" / "sentiment.parquet").is_file()
 

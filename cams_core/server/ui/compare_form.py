@@ -6,20 +6,22 @@ from typing import Any, NamedTuple
 import streamlit as st
 
 from cams_core.selection.settings import LARGEST_NUMBER
-from cams_core.server.ui.frame import errors_shown
+from cams_core.server.ui.actions import action_button
 from cams_core.server.ui.session_form import choose_families
 from cams_core.server.ui.store import current_store
 from cams_core.server.ui.text import literal
 from cams_core.server.ui.upload import upload_stream, uploaded_name
-from cams_core.server.ui.viewer import viewer
 from cams_core.strategies.registry import STRATEGIES
 from cams_core.streams.stream import Stream
 from cams_core.workflows.compare.background import Background, Job
+from cams_core.workflows.compare.experiment import Experiment
 from cams_core.workflows.compare.plan import DEFAULT_REPEATS, Plan, parse_budgets
 from cams_core.workflows.compare.presets import CUSTOM, FAMILY_COST, PRESETS
+from cams_core.workflows.compare.sources import find_subject, streams_named
 from cams_core.workflows.demos import demos
 
 _DEMO, _SESSION, _UPLOAD = "A demo", "A session", "An upload"
+_BUDGETS, _SCHEDULER = "compare_budgets", "compare_scheduler"
 _MOST_REPEATS = 1_000
 
 
@@ -31,21 +33,46 @@ class Source(NamedTuple):
     models: Callable[[], Sequence[str]]
 
 
-def new_comparison(background: Background) -> Job | None:
-    """Gives the job when the user has just started one."""
+def new_comparison(background: Background) -> None:
     data, experiment = st.columns(2, gap="large")
     with data:
         source = _choose_source()
     with experiment:
         choices = _choose_plan(source)
-        scheduler = _choose_scheduler()
-        busy = background.running is not None
-        start = st.button("Run the comparison", type="primary", disabled=busy or not source)
-        if start and source:
-            with errors_shown(), st.spinner("Reading the stream…"):
-                choices["budgets"] = parse_budgets(choices["budgets"])
-                return background.start(source.name, source.stream(), Plan(**choices), scheduler)
-    return None
+        _ask_for_scheduler()
+
+        def start() -> None:
+            assert source
+            # Read by key, since a field may have been typed in just before the click.
+            typed = [st.session_state[_BUDGETS]] if choices["budgets"] else []
+            plan = Plan(**choices | {"budgets": parse_budgets(typed)})
+            _follow(background.start(source.name, source.stream(), plan, _scheduler()))
+
+        unable = background.running is not None or not source
+        action_button("Run the comparison", start, key="compare", type="primary", disabled=unable)
+
+
+def offer_to_resume(background: Background, stopped: Experiment) -> None:
+    store, given = current_store(), None
+    st.warning(f"This comparison stopped after {stopped.runs_done:,} of its runs.")
+    if needs_file := not streams_named(store, stopped.name):
+        with st.expander("To resume it, upload its file again"):
+            given = upload_stream("resume")
+
+    def resume() -> None:
+        _follow(background.resume(stopped, find_subject(store, stopped, given), _scheduler()))
+
+    unable = background.running is not None or (needs_file and given is None)
+    action_button("Resume", resume, key=f"resume {stopped.id}", disabled=unable)
+
+
+def _follow(job: Job) -> None:
+    st.query_params["comparison"] = str(job.planned.id)
+    st.session_state.update(compare_started=True, compare_job=job)
+
+
+def _scheduler() -> str | None:
+    return st.session_state.get(_SCHEDULER, "").strip() or None
 
 
 def _choose_source() -> Source | None:
@@ -93,6 +120,7 @@ def _choose_plan(source: Source | None) -> dict[str, Any]:
         if name != FAMILY_COST and not preset.uncapped:
             typed = st.text_input(
                 "Budgets",
+                key=_BUDGETS,
                 placeholder="10, 25, 50, 100, 200, 400",
                 help="The most labels that a run may ask for. Each strategy is run with each.",
             )
@@ -120,14 +148,11 @@ def _choose_plan(source: Source | None) -> dict[str, Any]:
     return choices
 
 
-def _choose_scheduler() -> str | None:
-    # A scheduler can run any code in this server, so only the owner may name one.
-    if not viewer().is_owner:
-        return None
+def _ask_for_scheduler() -> None:
     with st.expander("Run on a Dask cluster"):
-        address = st.text_input(
+        st.text_input(
             "Scheduler address",
+            key=_SCHEDULER,
             placeholder="tcp://HOST:8786",
             help="Only one that you trust. Left empty, the runs stay on this machine.",
         )
-    return address.strip() or None

@@ -6,7 +6,7 @@ from functools import partial
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from cams_core.server.ui.frame import errors_shown
+from cams_core.server.ui.actions import action_button
 from cams_core.server.ui.sections import show_blocks
 from cams_core.server.ui.store import current_store
 from cams_core.server.ui.text import literal
@@ -41,8 +41,14 @@ def show_comparison(number: int, running: bool, toolbar: DeltaGenerator) -> None
         _download("CSV", f"comparison-{number}.csv", lambda: table_bytes(results.runs(), "csv"))
         page = partial(report.html, results, tolerance, budget)
         _download("Report", f"comparison-{number}.html", page)
-        with st.popover("Delete", icon=":material/delete:", disabled=running):
-            st.button("Delete this comparison for good", on_click=_delete, args=(number,))
+        action_button(
+            "Delete",
+            partial(_delete, number),
+            key=f"delete comparison {number}",
+            confirm=f"Comparison {results.experiment.label} and all its runs will be lost.",
+            icon=":material/delete:",
+            disabled=running,
+        )
 
 
 def _show(section: Section) -> None:
@@ -78,7 +84,7 @@ def _download(label: str, name: str, build: Callable[[], str | bytes]) -> None:
     st.download_button(label, build, name, mime, on_click="ignore", icon=":material/download:")
 
 
-def _delete(number: int) -> None:
-    with errors_shown():
-        experiment.delete(current_store().database, number)
+def _delete(number: int) -> str:
+    experiment.delete(current_store().database, number)
     st.query_params.pop("comparison", None)
+    return f"Deleted comparison {number}."

@@ -9,14 +9,13 @@ from cams_core.server.ui.columns import share_bar
 from cams_core.server.ui.media import show_picture, show_sound
 from cams_core.server.ui.text import literal
 from cams_core.session.session import Session
-from cams_core.workflows.inspection.one_round import RoundView, inspect_round
+from cams_core.workflows.inspection.one_round import RoundView
 
 _TABLE_ROWS = 10
 _LONGEST_TEXT = 2000
 
 
-def show_round(session: Session, number: int) -> None:
-    view = inspect_round(session, number)
+def show_round(session: Session, view: RoundView) -> None:
     item, decision = st.columns([2, 5], gap="medium")
     with item.container(border=True):
         _show_item(session, view)
@@ -68,9 +67,15 @@ def _show_decision(view: RoundView) -> None:
 
 def _show_weights(table: pd.DataFrame, view: RoundView, **headings: str) -> None:
     bar = partial(share_bar, format="%.3f", width=105)
+    # The names have a fixed width, so that long names push nothing out of view.
+    names = {
+        name: st.column_config.TextColumn(title, width=130) for name, title in headings.items()
+    }
+    first, second = headings
     st.dataframe(
-        table if view.learned else table.drop(columns="after"),
+        table,
         hide_index=True,
         height=38 + 35 * min(len(table), _TABLE_ROWS),
-        column_config={**headings, "weight": bar("Weight"), "after": bar("After the label")},
+        column_order=[first, "weight", *["after"] * view.learned, second],
+        column_config={**names, "weight": bar("Weight"), "after": bar("After the label")},
     )

@@ -2,6 +2,7 @@
 
 import json
 import time
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from cams_core.session.store.database import Database
@@ -73,6 +74,36 @@ def last_event_time(database: Database, session_id: int, *kinds: str) -> float:
     with database.read() as db:
         times = [at for kind in kinds for (at,) in db.execute(statement, [session_id, kind])]
     return max(times, default=0.0)
+
+
+def recent_answers(database: Database, session_id: int, count: int) -> list[tuple[int, str, int]]:
+    """The position, label and event id of the latest answers to first queries, oldest first.
+
+    Corrections that came since are among them. A bare "wrong" has the label None.
+    """
+    with database.read() as db:
+        answers = db.execute(
+            "SELECT queries.position, label, events.id FROM events JOIN queries ON queries.id = "
+            "query_id WHERE events.session_id = ? AND kind = 'answer' AND NOT sweep AND NOT "
+            "second_opinion AND purpose = '' ORDER BY events.id DESC LIMIT ?",
+            [session_id, count],
+        ).fetchall()
+        corrections = db.execute(
+            "SELECT position, label, id FROM events WHERE session_id = ? AND kind = 'correct' "
+            "AND id > ?",
+            [session_id, answers[-1][2] if answers else 0],
+        ).fetchall()
+    answered = {position for position, *_ in answers}
+    return sorted(
+        [*answers, *(row for row in corrections if row[0] in answered)], key=itemgetter(2)
+    )
+
+
+def queries_asked_since(database: Database, session_id: int, since: float, most: int) -> int:
+    """Counts up to `most`."""
+    with database.read() as db:
+        latest = "SELECT asked_at FROM queries WHERE session_id = ? ORDER BY id DESC LIMIT ?"
+        return sum(at > since for (at,) in db.execute(latest, [session_id, most]))
 
 
 def _select(database: Database, rest: str, *values: object) -> list[AlarmRecord]:

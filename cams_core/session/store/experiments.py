@@ -32,7 +32,7 @@ def add_runs(database: Database, number: int, runs: Iterable[tuple[object, objec
     rows = [(number, json.dumps(run), json.dumps(outcome)) for run, outcome in runs]
     with database.write() as db:
         find(database, number)
-        db.conn.executemany("INSERT INTO experiment_runs VALUES (?, ?, ?)", rows)
+        db.conn.executemany("INSERT OR IGNORE INTO experiment_runs VALUES (?, ?, ?)", rows)
 
 
 def listed(database: Database) -> list[Record]:

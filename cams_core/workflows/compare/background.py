@@ -1,8 +1,9 @@
 """Experiments that go on in a thread of the server, whatever the browser does."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from threading import Event, Lock, Thread
 
 from cams_core.errors import CamsError, ConflictError
@@ -42,10 +43,20 @@ class Background:
 
     def start(self, name: str, stream: Stream, plan: Plan, scheduler: str | None = None) -> Job:
         subject, plan = experiment.design(stream, plan)
+        create = partial(experiment.create, self._database, name, subject, plan)
+        return self._begin(create, subject, scheduler)
+
+    def resume(self, stopped: Experiment, subject: Subject, scheduler: str | None = None) -> Job:
+        return self._begin(partial(experiment.find, self._database, stopped.id), subject, scheduler)
+
+    def _begin(
+        self, load: Callable[[], Experiment], subject: Subject, scheduler: str | None
+    ) -> Job:
         with self._lock:
             if self.running:
                 raise ConflictError("A comparison is running. Wait for it, or cancel it.")
-            job = self.latest = Job(experiment.create(self._database, name, subject, plan))
+            planned = load()
+            job = self.latest = Job(planned, planned.runs_done)
         Thread(target=self._work, args=(job, subject, scheduler), daemon=True).start()
         return job
 
@@ -65,7 +76,7 @@ class Background:
                 if not job.done:
                     experiment.delete(self._database, job.planned.id)
         except CamsError as error:
-            job.error = str(error)
+            job.error = error.message.plain
         except Exception as error:
             logging.getLogger(__name__).exception("A comparison failed")
             job.error = f"It met {error!r}. The server's output has the details."

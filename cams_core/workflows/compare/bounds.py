@@ -27,7 +27,8 @@ class Bound:
 
     @property
     def quantity(self) -> str:
-        return "labels" if self.measure == "labels_curve" else "regret"
+        against = "model" if self.measure == "model_regret_curve" else "expert"
+        return "labels" if self.measure == "labels_curve" else f"regret to the best {against}"
 
 
 def bounds(results: Measurements) -> list[Bound]:

@@ -79,12 +79,17 @@ def _baselines(results: Measurements) -> list[str]:
     return [name for name in results.experiment.preset.strategies if name not in ("cams", "oracle")]
 
 
+def _each_baseline(results: Measurements) -> str:
+    """By name, so that a claim speaks only of what was run."""
+    return f"each of {', '.join(_baselines(results))}"
+
+
 def _best_baseline(results: Measurements) -> str:
     return min(_baselines(results), key=lambda strategy: _loss(results, strategy).mean())
 
 
 def _methods(results: Measurements) -> Iterator[Finding]:
-    claim = "CAMS loses less than every baseline"
+    claim = f"CAMS loses less than {_each_baseline(results)}"
     yield _loses_less(results, claim, "cams", _best_baseline(results))
 
 
@@ -94,7 +99,7 @@ def _queries(results: Measurements) -> Iterator[Finding]:
 
     rival = min(_baselines(results), key=lambda strategy: labels(strategy).mean())
     yield Finding(
-        "CAMS asks for fewer labels than every baseline",
+        f"CAMS asks for fewer labels than {_each_baseline(results)}",
         below(band(labels("cams") - labels(rival))),
         f"{band(labels('cams')).text(',.0f')} against {band(labels(rival)).text(',.0f')} "
         f"for {rival}",
@@ -114,7 +119,7 @@ def _rules(results: Measurements) -> Iterator[Finding]:
 
 def _malicious(results: Measurements) -> Iterator[Finding]:
     yield _catches_up(results, "CAMS recovers to the best model", "model_regret_curve")
-    claim = "CAMS loses less than the baselines that trust the advice"
+    claim = f"CAMS loses less than {_each_baseline(results)}, which trust the advice"
     yield _loses_less(results, claim, "cams", _best_baseline(results))
 
 

@@ -1,8 +1,9 @@
 """An experiment in the store: its plan, and the runs that have finished."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from datetime import datetime
+from typing import Any
 
 from cams_core.errors import InputError
 from cams_core.selection import engine
@@ -15,6 +16,14 @@ from cams_core.workflows.compare import family_cost
 from cams_core.workflows.compare.plan import MAX_RUNS, Outcome, Plan, Run, usual_budgets
 from cams_core.workflows.compare.presets import CUSTOM, FAMILY_COST, PRESETS, Preset
 from cams_core.workflows.compare.subject import Facts, Subject, prepare
+
+# The stored keys, in the order of each dataclass's fields. They outlast a field's renaming.
+_KEYS = {
+    Plan: "preset strategies budgets repeats seed shuffle families regularise",
+    Facts: "items stream_items models policies classes best_expert best_expert_loss best_model "
+    "best_model_loss expert_gap margin model_gaps model_splits",
+    Outcome: "loss labels regret last_query labels_curve regret_curve model_regret_curve rho",
+}
 
 
 @dataclass(frozen=True)
@@ -35,13 +44,19 @@ class Experiment:
         return count_runs(self.plan)
 
     @property
+    def is_finished(self) -> bool:
+        return self.runs_done >= self.runs_planned
+
+    @property
     def label(self) -> str:
         made = datetime.fromtimestamp(self.created_at).strftime("%Y-%m-%d %H:%M")
-        return f"{self.id}. {self.name} · {self.preset.title} · {made}"
+        softened = " · softened advice" * self.plan.regularise
+        unfinished = " · unfinished" * (not self.is_finished)
+        return f"{self.id}. {self.name} · {self.preset.title}{softened} · {made}{unfinished}"
 
     def outline(self) -> dict[str, object]:
         runs = {"runs": self.runs_planned, "runs_done": self.runs_done}
-        return {"id": self.id, "stream": self.name, **asdict(self.plan), **runs}
+        return {"id": self.id, "stream": self.name, **_to_stored(self.plan), **runs}
 
 
 def grid(plan: Plan) -> list[tuple[str, int]]:
@@ -80,8 +95,19 @@ def design(stream: Stream, plan: Plan) -> tuple[Subject, Plan]:
     return subject, plan
 
 
+def subject_to_resume(stopped: Experiment, stream: Stream) -> Subject:
+    """The store keeps no copy of the stream, so this checks that it is the one that was played."""
+    subject = prepare(stream, stopped.preset, stopped.plan.seed)
+    if subject.facts != stopped.facts:
+        raise InputError(
+            f"Comparison {stopped.id} was run on other items, models or labels than these. "
+            f"Give the stream {stopped.name!r} as it was then."
+        )
+    return subject
+
+
 def create(database: Database, name: str, subject: Subject, plan: Plan) -> Experiment:
-    stored = {"plan": asdict(plan), "facts": asdict(subject.facts)}
+    stored = {"plan": _to_stored(plan), "facts": _to_stored(subject.facts)}
     return find(database, experiments.insert(database, name, stored))
 
 
@@ -98,13 +124,22 @@ def delete(database: Database, number: int) -> None:
 
 
 def save(database: Database, number: int, finished: Iterable[tuple[Run, Outcome]]) -> None:
-    experiments.add_runs(database, number, ((run, asdict(outcome)) for run, outcome in finished))
+    experiments.add_runs(database, number, ((run, _to_stored(each)) for run, each in finished))
 
 
 def outcomes(database: Database, number: int) -> dict[Run, Outcome]:
-    return {Run(*run): Outcome(**outcome) for run, outcome in experiments.runs(database, number)}
+    runs = experiments.runs(database, number)
+    return {Run(*run): _from_stored(Outcome, outcome) for run, outcome in runs}
 
 
 def _experiment(record: experiments.Record) -> Experiment:
-    plan, facts = Plan(**record.plan["plan"]), Facts(**record.plan["facts"])
+    plan, facts = _from_stored(Plan, record.plan["plan"]), _from_stored(Facts, record.plan["facts"])
     return Experiment(record.id, record.name, record.created_at, plan, facts, record.runs_done)
+
+
+def _to_stored(record: Any) -> dict[str, Any]:
+    return dict(zip(_KEYS[type(record)].split(), astuple(record), strict=True))
+
+
+def _from_stored(kind: type, stored: dict[str, Any]) -> Any:
+    return kind(*(stored[key] for key in _KEYS[kind].split()))

@@ -70,8 +70,15 @@ def usual_budgets(items: int) -> list[int]:
 
 
 def parse_budgets(texts: Iterable[str]) -> list[int]:
-    words = [word for text in texts for word in text.replace(",", " ").split()]
-    # No leading zero, or 1,000 would pass for two budgets.
+    text = " ; ".join(texts)
+    if unclear := re.search(r"(?<![0-9])[1-4][, ][0-9]{3}(?![0-9])", text):
+        one, two = re.sub("[, ]", "", unclear[0]), re.sub("[, ]", ", ", unclear[0])
+        raise InputError(
+            f"Budgets are whole numbers, and {unclear[0]!r} could be one or two. "
+            f"Write {one}, or {two!r} with a space after the comma."
+        )
+    words = re.sub("[,;]", " ", text).split()
+    # No leading zero, or 5,000 would pass for two budgets.
     if not all(re.fullmatch(r"0|[1-9][0-9]{0,15}", word) for word in words):
         raise InputError(
             f"Budgets are whole numbers, such as 25, 100, 1000, not {', '.join(words)[:80]!r}."

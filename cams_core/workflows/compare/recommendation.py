@@ -56,8 +56,10 @@ def recommend(results: Measurements, tolerance: float) -> Recommendation | None:
 
     budget = f"a budget of {pick.budget:,} labels" if pick.labels else "no labels"
     said = [f"Use {pick.strategy} with {budget}: it gets {pick.loss.mean:.2%} of items wrong."]
+    if len({each.strategy for each in options}) == 1:
+        said.append("No other strategy that a session can run was compared with it.")
     if pick is least:
-        said.append("That is the least loss among the compared strategies that a session can run.")
+        said.append("That is the least loss of those compared.")
     else:
         said.append(
             f"That is the fewest labels ({pick.labels:,.0f} used) that come within "

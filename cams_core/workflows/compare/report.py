@@ -2,8 +2,7 @@
 
 import pandas as pd
 
-from cams_core.workflows.compare import charts as charts
-from cams_core.workflows.compare import claims, recommendation, source_charts
+from cams_core.workflows.compare import charts, claims, recommendation, source_charts
 from cams_core.workflows.compare.plan import DEFAULT_TOLERANCE
 from cams_core.workflows.compare.presets import CUSTOM, FAMILY_COST
 from cams_core.workflows.compare.results import Measurements
@@ -18,6 +17,8 @@ def basis(results: Measurements) -> str:
         items = f"{facts.items:,} labeled items of the stream's {facts.stream_items:,}"
     order = "shuffled" if plan.shuffle else "in the stream's order"
     said = f"{items}, {facts.models} models, {facts.policies} policies; {order}, seed {plan.seed}."
+    if plan.regularise:
+        said += " The advice that CAMS follows was softened."
     if (repeats := len(results.repeats)) > 1:
         said += f" Means of {repeats} repeats; ± and bands are their 95% intervals."
     elif repeats:

@@ -28,6 +28,14 @@ def draw_weights(weights: pd.DataFrame, round_shown: int) -> go.Figure:
     return figure
 
 
+def draw_expert(weight: pd.Series, colour: str, round_shown: int) -> go.Figure:
+    line = go.Scatter(x=weight.index, y=weight, line={"color": colour, "shape": "hv"}, name="")
+    figure = go.Figure(line).update_layout(height=220, margin=_MARGIN, showlegend=False)
+    figure.add_vline(round_shown, line={"color": "#f97316", "width": 2})
+    figure.update_xaxes(title="Round")
+    return figure.update_yaxes(title="Weight", tickformat=".0%", rangemode="tozero")
+
+
 def draw_agreement(shares: pd.DataFrame) -> go.Figure:
     names = [plain(name) for name in shares.index]
     hovers = [[f"{one}<br>{other}" for other in names] for one in names]

@@ -18,13 +18,13 @@ from cams_core.strategies.ms_active import search_pool
 def notes(strategy: str, result: Result) -> list[str]:
     """Plain sentences, none for most strategies. They hold the user's model names."""
     reports = registry.find(strategy).reports
-    return _NOTES[reports](result) if reports else []
+    return _NOTES[reports](result) if reports and len(result.stream.models) > 1 else []
 
 
 def session_notes(session: Session) -> list[str]:
     """The same for a session, from its paid labels and a sample of its items."""
     reports = registry.find(session.settings.strategy).reports
-    if not reports:
+    if not reports or len(session.models) == 1:
         return []
     evidence = session.evidence()
     if reports == "error-bound":

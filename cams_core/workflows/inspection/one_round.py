@@ -28,6 +28,7 @@ class RoundView:
     disagreement: float  # CAMS's E, of the strategy's model weights
     outcome: str  # what became of the round, as a sentence
     truth: str | None  # from the stream's `label` column
+    label: str | None  # the standing answer; None also for a bare "wrong"
     # Heaviest first. `after` is the weight on the same item with its label learned, or missing.
     experts: pd.DataFrame  # expert, advice, weight, after
     models: pd.DataFrame  # model, vote, weight, after
@@ -36,13 +37,39 @@ class RoundView:
     def learned(self) -> bool:
         return bool(self.experts["after"].notna().any())
 
+    @property
+    def shift(self) -> pd.Series:
+        """By expert, the weight that the label added."""
+        return (self.experts["after"] - self.experts["weight"]).set_axis(self.experts["expert"])
+
+    @property
+    def moved(self) -> float:
+        """The share of the experts' weight that changed hands."""
+        return float(self.shift.abs().sum() / 2)
+
+    @property
+    def backing(self) -> float:
+        """The share of the models' weight whose vote the answer allows."""
+        votes = self.models["vote"]
+        allowed = votes == self.label if self.label else votes.notna() & (votes != self.prediction)
+        return float(self.models["weight"][allowed].sum())
+
+    def of_expert(self, expert: str) -> str:
+        """That expert's part in the round, in a sentence or two."""
+        row = self.experts.set_index("expert").loc[expert]
+        rank = (self.experts["weight"] > row["weight"] + TIE).sum() + 1
+        said = (
+            f"In round {self.round:,}, {expert} held {row['weight']:.1%} of the weight, which "
+            f"ranks {rank} of {len(self.experts)}, and advised {row['advice']}."
+        )
+        return f"{said} The label left it {row['after']:.1%}." if self.learned else said
+
     def change(self) -> str:
         """What the label did, in a sentence or two."""
-        shift = (self.experts["after"] - self.experts["weight"]).set_axis(self.experts["expert"])
-        moved = "It moved next to no weight between the experts."
+        shift, moved = self.shift, "It moved next to no weight between the experts."
         if shift.max() >= 0.0005:
             moved = (
-                f"It moved {shift.abs().sum() / 2:.1%} of the weight: {shift.idxmax()} gained most "
+                f"It moved {self.moved:.1%} of the weight: {shift.idxmax()} gained most "
                 f"({shift.max():+.1%}) and {shift.idxmin()} lost most ({shift.min():+.1%})."
             )
         models = self.models.set_index("model")
@@ -59,6 +86,8 @@ def inspect_round(session: Session, number: int) -> RoundView:
         played = view.rounds[position]
         item, outcome = view.item(position), _outcome(view, replay.run_state)
         truth = view.log.name_of(int(view.items.truth(position, number)[0]))
+        answer = view.log.answers.get(position)
+        label = view.log.name_of(answer.label) if answer else None
     before, after = replay.decisions(), None
     # A label that the user brought may be in the strategy already.
     if replay.feedback is not None and replay.feedback.model != NONE:
@@ -94,6 +123,7 @@ def inspect_round(session: Session, number: int) -> RoundView:
         disagreement=abs(float(entropy[0])),
         outcome=outcome,
         truth=truth,
+        label=label,
         experts=_heaviest_first(experts),
         models=_heaviest_first(models),
     )

@@ -11,11 +11,13 @@ from cams_core.selection.engine import sample_positions
 from cams_core.session.session import Session
 from cams_core.strategies.arrays import NONE
 from cams_core.streams.layout import Layout, names_of
+from cams_core.workflows.charts.thinning import extremes
 
 MOST_COLUMNS = 240
 MOST_EXPERTS = 20
 MOST_GROUPS = 12
 MOST_COMPARED = 30
+_MOST_POINTS = 1000
 _NUMBER_GROUPS = 5
 
 
@@ -38,6 +40,15 @@ def weights_over_time(session: Session) -> pd.DataFrame:
     weights = pd.DataFrame(marks["weights"].T, list(experts), marks["round"])
     leading = weights.loc[weights.max(axis=1).nlargest(MOST_EXPERTS).index]
     return leading.loc[leading.mean(axis=1).sort_values(ascending=False, kind="stable").index]
+
+
+def weight_of(session: Session, expert: str) -> pd.Series:
+    """One expert's weight, by round."""
+    with session.view() as view:
+        marks, column = view.marks, view.layout.experts.index(expert)
+    weights = marks["weights"][:, column]
+    kept = extremes(weights, _MOST_POINTS)
+    return pd.Series(weights[kept], marks["round"][kept], name=expert)
 
 
 def sample_played(session: Session) -> Played:

@@ -4,11 +4,11 @@ import pandas as pd
 
 from cams_core.workflows.learn.lines import PREDICT, UPDATE, WEIGH_EXPERTS, WEIGH_MODELS
 from cams_core.workflows.learn.trace import Round
-from cams_core.workflows.learn.world import CLASSES, MODELS
+from cams_core.workflows.learn.world import CLASSES, MODELS, shown_name
 
 
 def experts(now: Round, line: int) -> pd.DataFrame:
-    names = [f"Always {name}" if name in MODELS else name for name in now.experts]
+    names = [shown_name(name) for name in now.experts]
     table = pd.DataFrame({"expert": names, "advice": [MODELS[model] for model in now.advice]})
     table["loss"] = now.losses_after if line >= UPDATE else now.losses
     return table.assign(weight=now.q) if line >= WEIGH_EXPERTS else table

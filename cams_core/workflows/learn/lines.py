@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cams_core.strategies.arrays import Flags, Floats
 from cams_core.workflows.learn.trace import Round
-from cams_core.workflows.learn.world import CLASSES, MODELS
+from cams_core.workflows.learn.world import CLASSES, MODELS, shown_name
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,11 @@ def _rate(now: Round) -> float:
     return math.sqrt(math.log(len(now.experts)) / now.t)
 
 
+def _tied_at_top(weights: Floats) -> Flags:
+    """As the screen shows them, with two digits."""
+    return np.asarray(weights.round(2) == weights.round(2).max())
+
+
 def _receive(now: Round) -> Worked:
     votes = r",\ ".join(rf"\text{{{CLASSES[vote]}}}" for vote in now.votes)
     return Worked(
@@ -53,9 +59,13 @@ def _set_rate(now: Round) -> Worked:
 
 
 def _weigh_experts(now: Round) -> Worked:
-    said = "They all have the same loss so far, so they weigh the same."
-    if np.ptp(now.losses):
-        said = f"The less loss, the more weight: {now.experts[now.q.argmax()]} has the most."
+    heaviest = [name for name, top in zip(now.experts, _tied_at_top(now.q), strict=True) if top]
+    said = f"The less loss, the more weight: {shown_name(heaviest[0])} has the most."
+    if len(heaviest) == len(now.experts):
+        said = "Their losses so far are too alike to tell them apart, so they weigh the same."
+    elif len(heaviest) > 1:
+        tied = " and ".join(map(shown_name, heaviest))
+        said = f"The less loss, the more weight: {tied} tie for the most."
     return Worked(
         _stacked(
             rf"q &\propto \exp\big(-{_rate(now):.3f} \cdot {_vector(now.losses, 1)}\big)",
@@ -78,7 +88,11 @@ def _weigh_models(now: Round) -> Worked:
 
 
 def _predict(now: Round) -> Worked:
-    tie = " It won a tie, by chance." if np.isclose(now.w, now.w.max()).sum() > 1 else ""
+    tie = ""
+    if np.isclose(now.w, now.w.max()).sum() > 1:
+        tie = f" The heaviest models tie, and the {MODELS[now.model]} was drawn by chance."
+    elif _tied_at_top(now.w).sum() > 1:
+        tie = f" The {MODELS[now.model]} leads by less than two digits can show."
     return Worked(
         rf"\arg\max {_vector(now.w)} = \text{{{MODELS[now.model]}}}",
         f"CAMS predicts {CLASSES[now.prediction]}, before it sees any label.{tie}",

@@ -38,6 +38,10 @@ class World:
     day: Flags
 
 
+def shown_name(expert: str) -> str:
+    return f"Always {expert}" if expert in MODELS else expert
+
+
 @cache
 def make_world(malicious: bool, change: bool, seed: int) -> World:
     numbers = draws.uniform(seed, "lesson", 0, ROUNDS * 8).reshape(ROUNDS, 8)

@@ -53,6 +53,7 @@ def test_one_repeat_gives_valid_json_with_no_interval(cams, store):
         (["--session", "unlabeled"], "needs true labels"),
         (["--open", 10**30], "no comparison"),
         (["FILE", "--budgets", "ten"], "Budgets are whole numbers"),
+        (["FILE", "--budgets", "100,1,200"], "Write 1200, or '1, 200'"),
         (["FILE", "--budgets", "1,000"], "Budgets are whole numbers"),
         (["FILE", "--out", "FILE"], "would be lost"),
         (["FILE", "--out", "report.doc"], "names no format"),

@@ -1,5 +1,6 @@
 import os
 import signal
+import socket
 from threading import Event
 
 import psutil
@@ -29,6 +30,7 @@ def run(client, store, choices, progress=None, cancel=None):
     return Measurements.load(store.database, planned.id)
 
 
+@pytest.mark.slow
 def test_a_cluster_outlives_a_killed_worker_and_explains_a_killed_scheduler(store):
     with Cluster(workers=2) as cluster:
         killed_at = []
@@ -49,6 +51,24 @@ def test_a_cluster_outlives_a_killed_worker_and_explains_a_killed_scheduler(stor
         assert experiment.listed(store.database)[0].runs_done > 0
 
 
+@pytest.mark.slow
+def test_the_death_of_the_last_worker_is_an_error_and_no_endless_wait(store, monkeypatch):
+    monkeypatch.setattr("cams_core.workflows.compare.runner._QUIET_SECONDS", 1)
+    with Cluster(workers=1) as cluster:
+        with pytest.raises(CamsError, match="worker has gone"), connect(cluster.address) as client:
+            run(client, store, ENDLESS, lambda done: cluster.workers[0].kill())
+        assert experiment.listed(store.database)[0].runs_done > 0
+
+
+def test_a_scheduler_that_takes_the_call_and_never_answers_is_given_up(monkeypatch):
+    monkeypatch.setattr("cams_core.workflows.cluster._HANDSHAKE_SECONDS", 1)
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        address = f"127.0.0.1:{mute.getsockname()[1]}"
+        with pytest.raises(CamsError, match="No Dask scheduler answers"), connect(address):
+            pass
+
+
+@pytest.mark.slow
 def test_local_workers_stay_on_loopback_and_leave_ctrl_c_to_the_client():
     with connect(workers=2) as client:
         processes = [psutil.Process(), *map(psutil.Process, client.run(os.getpid).values())]
@@ -65,6 +85,23 @@ def test_a_cancelled_run_keeps_its_results(store):
     assert 0 < count < 1000
     alone = played(store, STREAM, **{**ENDLESS, "repeats": stopped.repeats[-1] + 1})
     assert stopped.outcomes.items() <= alone.outcomes.items()
+
+
+def test_a_stopped_comparison_resumes_to_the_same_results_on_the_same_stream_only(store, cams):
+    choices = {"strategies": ["cams", "hedge"], "budgets": [20], "repeats": 3}
+    whole = played(store, STREAM, **choices)
+    subject, plan = experiment.design(STREAM, Plan(**choices))
+    stopped = experiment.create(store.database, "reviews", subject, plan)
+    experiment.save(store.database, stopped.id, list(whole.outcomes.items())[:3])
+    assert "unfinished" in cams("compare", "--list").output.splitlines()[0]
+    resume = "compare", "--resume", stopped.id, "--workers", 1
+    assert "Give that file again" in cams(*resume).stderr
+    store.create("reviews", make_stream(300, seed=1), "cams")
+    assert "other items" in cams(*resume).stderr
+    store.delete("reviews")
+    store.create("reviews", STREAM, "cams")
+    assert "unfinished" not in cams(*resume).output
+    assert Measurements.load(store.database, stopped.id).outcomes == whole.outcomes
 
 
 @pytest.mark.parametrize("address", ["", "localhost", "http://127.0.0.1:1", "127.0.0.1:99999"])

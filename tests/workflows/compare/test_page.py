@@ -20,6 +20,9 @@ def test_a_comparison_survives_a_refresh_is_cancelled_and_downloads(store, serve
     played(store, make_stream(), "earlier", strategies=["majority"], budgets=[5], repeats=2)
     upload = tmp_path / "mine.csv"
     make_frame(60).rename(columns={"pred_m0": f"pred_{MARKUP}"}).to_csv(upload, index=False)
+    page.goto(f"{server.url}/compare?comparison=7")
+    expect(page.get_by_text("There is no comparison 7")).to_be_visible()
+    expect(page.get_by_text("Use majority")).to_have_count(0)
     page.goto(f"{server.url}/compare")
     expect(page.get_by_text("Use majority with no labels")).to_be_visible()
 
@@ -51,6 +54,7 @@ def test_a_comparison_survives_a_refresh_is_cancelled_and_downloads(store, serve
     stopped = experiment.listed(store.database)[0]
     assert 0 < stopped.runs_done < stopped.runs_planned == 5_000
     expect(page.get_by_text(f"Only {stopped.runs_done:,} of 5,000 runs").first).to_be_visible()
+    expect(page.get_by_text("To resume it, upload its file again")).to_be_visible()
     assert len(pd.read_csv(download(page, "CSV", tmp_path / "runs.csv"))) == stopped.runs_done
 
     report, requested = download(page, "Report", tmp_path / "report.html").as_uri(), []

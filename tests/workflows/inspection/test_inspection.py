@@ -141,3 +141,15 @@ def test_names_in_charts_stay_text():
     for chart in charts:
         drawn = str(chart.to_dict())
         assert "&lt;b&gt;a" in drawn and not any(name in drawn for name in names)
+
+
+def test_the_list_and_the_round_give_one_figure_and_only_played_rounds(store):
+    stream = by_place()
+    truth = truth_of(stream)
+    known = dict(list(truth.items())[-3:])
+    session = store.create("run", stream, "cams-plus", budget=20, known_labels=known)
+    session.correct(answer(session, truth, 8)[0].round, "no")
+    labels = influential_labels(session)
+    assert 0 < labels["round"].max() <= session.status().rounds
+    top = labels.iloc[0]
+    assert f"It moved {top['moved']:.1%}" in inspect_round(session, top["round"]).change()

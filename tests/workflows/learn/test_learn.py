@@ -92,3 +92,14 @@ def test_a_student_s_answer_stays_through_later_moves_and_twists():
     walk.restart()
     walk.step(-1)
     assert (walk.t, walk.line, walk.answers) == (1, 0, {})
+
+
+def test_the_words_name_every_expert_that_the_screen_shows_as_heaviest():
+    ties = 0
+    for now in play(Twists(), {}):
+        shown = now.q.round(2)
+        if 1 < (shown == shown.max()).sum() < len(shown):
+            ties += 1
+            words = LINES[2].work(now).words
+            assert "tie" in words and words.count(" and ") == (shown == shown.max()).sum() - 1
+    assert ties

@@ -1,0 +1,88 @@
+"""A live session's alarms as JSON, and every session's figures as Prometheus metrics."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from prometheus_client import CollectorRegistry, Gauge
+from prometheus_client.exposition import choose_encoder
+from pydantic import BaseModel
+
+from cams_core.server.access.rules import require_owner
+from cams_core.server.api.sessions import owned_session
+from cams_core.session.alarms import KINDS, as_records
+from cams_core.session.session import Session
+from cams_core.workflows.monitor import DEFAULT_WINDOW, queue_of
+
+router = APIRouter(tags=["monitoring, for owners only"])
+
+_GAUGES = {
+    "rounds": ("Rounds played.", []),
+    "labels_used": ("Labels paid for.", []),
+    "budget": ("Labels granted so far.", []),
+    "queue_length": ("Queries that wait for an answer.", []),
+    "queue_age_seconds": ("How long the oldest of them has waited.", []),
+    "recent_loss": ("The recent rounds' loss, with the ends of its 95% interval.", ["figure"]),
+    "alarms": ("Alarms raised.", ["kind"]),
+    "alarms_unacknowledged": ("Alarms that nobody has acknowledged.", ["kind"]),
+}
+
+
+class Alarm(BaseModel):
+    id: int
+    round: int
+    kind: str
+    model: str | None
+    message: str
+    since: int
+    at: str
+    acknowledged_by: str | None
+
+
+@router.get("/sessions/{name}/alarms", response_model=list[Alarm])
+def alarms(name: str, request: Request) -> object:
+    """Oldest first. `since` is the round at which the trouble most likely began."""
+    return as_records(owned_session(request, name).alarms())
+
+
+@router.post("/sessions/{name}/alarms/{alarm_id}/acknowledge", response_model=list[Alarm])
+def acknowledge(name: str, alarm_id: int, request: Request) -> object:
+    """Marks the alarm as seen. It is safe to repeat."""
+    session = owned_session(request, name)
+    session.acknowledge(alarm_id, request.user.name)
+    return as_records(session.alarms())
+
+
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+def metrics(request: Request, last: Annotated[int, Query(ge=1)] = DEFAULT_WINDOW) -> Response:
+    """For Prometheus: each live session's queue, alarms, and loss in the `last` rounds."""
+    require_owner(request.user)
+    store, registry = request.app.state.store, CollectorRegistry()
+    gauges = {
+        name: Gauge(name, about, ["session", *labels], namespace="cams", registry=registry)
+        for name, (about, labels) in _GAUGES.items()
+    }
+    for session in map(store.open, store.names()):
+        if session.settings.live:
+            for (name, *labels), value in _figures(session, last).items():
+                gauges[name].labels(session.name, *labels).set(value)
+    encode, content_type = choose_encoder(request.headers.get("accept", ""))
+    return Response(encode(registry), headers={"Content-Type": content_type})
+
+
+def _figures(session: Session, last: int) -> dict[tuple[str, ...], float]:
+    raised, status, queue = session.alarms(), session.status(), queue_of(session)
+    figures: dict[tuple[str, ...], float] = {
+        ("rounds",): status.rounds,
+        ("labels_used",): status.labels_used,
+        ("budget",): status.budget,
+        ("queue_length",): queue.length,
+        ("queue_age_seconds",): queue.age_seconds,
+    }
+    if (recent := session.estimate(last)).covers:
+        ends = {"estimate": recent.loss, "low": recent.low, "high": recent.high}
+        figures |= {("recent_loss", figure): value for figure, value in ends.items()}
+    for kind in KINDS:
+        seen_by = raised["acknowledged_by"][raised["kind"] == kind]
+        figures["alarms", kind] = len(seen_by)
+        figures["alarms_unacknowledged", kind] = seen_by.isna().sum()
+    return figures
