@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from cams_core.cli.input_options import class_pair, table_options
-from cams_core.errors import InputError
+from cams_core.errors import InputError, InputWarning
 
 
 @click.command("route")
@@ -23,7 +23,7 @@ from cams_core.errors import InputError
     "--map-class",
     metavar="[MODEL:]OLD=NEW",
     multiple=True,
-    help="Read a class as another, as when the session was made. Repeat for each.",
+    help="Read a class as another, beside what the session mapped. Repeat for each.",
 )
 @click.option(
     "--drop-unlisted", is_flag=True, help="Count a class that the router has not met as no answer."
@@ -39,16 +39,24 @@ def command(
     drop_unlisted: bool,
     reading: dict[str, Any],
 ) -> None:
-    """Pick a model for each item of FILE, with a ROUTER exported from a session."""
+    """Pick a model for each item of FILE, with a router or a cascade from a session.
+
+    FILE has the standard columns, or those of the table that the session was made from. A cascade
+    also writes each item's cost and the models that it called.
+    """
     from tqdm import tqdm
 
-    from cams_core.errors import InputWarning
+    from cams_core.selection.cascade import Cascade
+    from cams_core.selection.cascade.file import is_cascade
     from cams_core.selection.router import Router
-    from cams_core.selection.router.jobs import RoutingJob
-    from cams_core.streams.write.tables import write_table
+    from cams_core.selection.router.jobs import RoutingJob, doubts_among
+    from cams_core.selection.router.tables import read_file
+    from cams_core.streams.write.tables import format_of, write_table
 
-    job = RoutingJob(Router.load(router), reading, dict(map(class_pair, map_class)), drop_unlisted)
-    shards = job.shards(file)
+    text = read_file(router)
+    loaded = (Cascade if is_cascade(text) else Router).from_json(text, str(router))
+    job = RoutingJob(loaded, reading, dict(map(class_pair, map_class)), drop_unlisted)
+    shards, bills = job.shards(file), []
     with ExitStack() as stack:
         doubts = stack.enter_context(
             warnings.catch_warnings(record=True, action="always", category=InputWarning)
@@ -68,10 +76,15 @@ def command(
 
         def counted(part: Any) -> Any:
             progress.update(len(part))
+            if "called" in part:
+                bills.append(part["cost"].sum())
+                if format_of(out) not in ("parquet", "jsonl"):  # no other format has lists
+                    return part.assign(called=part["called"].map(", ".join).astype("str"))
             return part
 
         inputs = [router, file, *(shard.path for shard in shards)]
         rows = write_table(map(counted, parts), out, inputs=inputs)
-    for message in dict.fromkeys(str(d.message) for d in doubts if d.category is InputWarning):
-        click.echo(f"Warning: {message}", err=True)
-    click.echo(f"Routed {rows:,} items to {out}.")
+    for message in doubts_among(doubts):
+        click.echo(f"Warning: {message.with_flags}", err=True)
+    cost = f" The mean cost is {sum(bills) / rows:.4g}." if bills and rows else ""
+    click.echo(f"Routed {rows:,} items to {out}.{cost}")

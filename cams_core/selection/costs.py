@@ -14,6 +14,7 @@ from decimal import Decimal
 from numbers import Real
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from cams_core.errors import InputError
@@ -92,6 +93,11 @@ def costs_from_arguments(arguments: Iterable[str], models: Sequence[str]) -> dic
         else:
             from_files |= read_costs(argument, models)
     return checked_costs(from_files | _checked(pairs, models), models)
+
+
+def cost_text(cost: float) -> str:
+    """With all its digits and no exponent."""
+    return np.format_float_positional(cost, trim="-")
 
 
 def _checked(pairs: Pairs, models: Sequence[str]) -> dict[str, float]:

@@ -11,11 +11,12 @@ from typing import Annotated, Any, TypeGuard, TypeVar, get_args, get_origin, get
 import numpy as np
 
 from cams_core.errors import InputError
+from cams_core.selection.router.tables import MOST_BYTES
 from cams_core.strategies.arrays import Codes
+from cams_core.streams.mapping import InputMapping
 
 FORMAT = "cams-router"
-VERSION = 1
-MOST_BYTES = 2**27
+VERSION = 2  # adds `mapping`. A router that has none is still written as version 1.
 _DIGITS = 7
 _EXACT_SIZE = 64  # short arrays, such as the means of timestamps, keep every digit
 _LARGEST = 1e101
@@ -23,7 +24,7 @@ _LARGEST = 1e101
 # The file's keys for each part, in the order of that dataclass's fields. They are part of the
 # format, so they stay as they are when a field is renamed.
 _KEYS = {
-    "": "layout columns labels time scorer",
+    "": "layout columns labels time scorer mapping",
     "layout": "models classes policies weighted numbers categories",
     "scorer": "lens weights cue_weights likeness anchors anchor_weights anchor_pull "
     "anchor_classes classes class_weights class_biases",
@@ -39,7 +40,11 @@ Record = TypeVar("Record")
 
 
 def write(record: Any) -> str:
+    """The file's text."""
     content = {"format": FORMAT, "version": VERSION, **_plain(record)}
+    if content["mapping"] == _plain(InputMapping()):
+        del content["mapping"]
+        content["version"] = 1
     return json.dumps(content, separators=(",", ":"), allow_nan=False) + "\n"
 
 
@@ -51,16 +56,20 @@ def read(kind: type[Record], text: str | bytes, source: str) -> tuple[Record, di
         content = None
     if not isinstance(content, dict) or content.get("format") != FORMAT:
         raise InputError(f"{source} is not a router file. Export the router from its session.")
-    if content.get("version") != VERSION:
+    version = content.get("version")
+    if version not in range(1, VERSION + 1):
         raise InputError(
-            f"{source} is a router of version {str(content.get('version'))[:20]}, and this CAMS "
-            f"reads version {VERSION}. Upgrade CAMS, or export the router again."
+            f"{source} is a router of version {str(version)[:20]}, and this CAMS reads up to "
+            f"version {VERSION}. Upgrade CAMS, or export the router again."
         )
+    if version != 1 and content.get("mapping") is None:
+        raise InputError(f"{source} lacks the mapping of a version 2 router. Export it again.")
     sizes: dict[str, int] = {}
     return _Reader(source, sizes).value(kind, content, ""), sizes
 
 
 def damaged(source: str, where: str) -> InputError:
+    """The error for a fault at this key."""
     return InputError(f"{source} is damaged at `{where}`. Export the router again.")
 
 
@@ -71,6 +80,8 @@ def _parts(record: Any, where: str) -> list[tuple[str, str, str]]:
 
 
 def _plain(value: Any, where: str = "") -> Any:
+    if isinstance(value, InputMapping):
+        return value.to_dict(table=False)
     if dataclasses.is_dataclass(value):
         return {key: _plain(getattr(value, name), path) for name, key, path in _parts(value, where)}
     if not isinstance(value, np.ndarray):
@@ -87,6 +98,8 @@ class _Reader:
     sizes: dict[str, int]
 
     def value(self, kind: Any, given: Any, where: str) -> Any:
+        if kind is InputMapping:
+            return InputMapping.from_dict(given)
         if get_origin(kind) is Annotated:
             return self._array(kind, given, where)
         if isinstance(kind, type) and dataclasses.is_dataclass(kind) and isinstance(given, dict):

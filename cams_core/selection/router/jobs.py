@@ -1,28 +1,42 @@
-"""Applies a router to a file or a folder, part by part, here or on a Dask cluster."""
+"""Applies a router or a cascade to a file or a folder, part by part, here or on a Dask cluster."""
 
 import pickle
 import warnings
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cams_core.errors import InputError, InputWarning
-from cams_core.selection.router import Router
+from cams_core.errors import InputError, InputWarning, Message
+from cams_core.streams.columns import is_prediction
 from cams_core.streams.load.files import PARQUET, find_files, unreadable
-from cams_core.streams.names import is_prediction, standard_name
+from cams_core.streams.mapping import InputMapping
+from cams_core.streams.names import name_key, standard_name
 from cams_core.streams.read import read_parts
 
 if TYPE_CHECKING:
     from distributed import Client
 
 _FILES_PER_THREAD = 2  # routed ahead of the one being written
+
+
+class Predictor(Protocol):
+    """A router or a cascade."""
+
+    @property
+    def mapping(self) -> InputMapping:
+        """How its session's table was read."""
+
+    def predict_parts(
+        self, parts: Iterable[pd.DataFrame], source: str, mapping: InputMapping
+    ) -> Iterator[pd.DataFrame]:
+        """Its answers for each part."""
 
 
 @dataclass(frozen=True)
@@ -35,12 +49,15 @@ class Shard:
 
 @dataclass(frozen=True)
 class RoutingJob:
-    router: Router
+    """What to apply, and the options that the user gives beside its remembered mapping."""
+
+    router: Predictor
     reading: Mapping[str, Any] = field(default_factory=dict)  # keyword arguments of `read_parts`
     class_map: Mapping[str, str] = field(default_factory=dict)
     drop_unlisted: bool = False
 
     def here(self, path: Path) -> Iterator[pd.DataFrame]:
+        """The results, worked out in this process."""
         return chain.from_iterable(map(self._parts, self.shards(path) or [Shard(path)]))
 
     def on_cluster(self, shards: list[Shard], client: "Client") -> Iterator[pd.DataFrame]:
@@ -62,7 +79,6 @@ class RoutingJob:
         files = find_files([path]).tables
         if not all(file.suffix in PARQUET and Path(file.name).is_file() for file in files):
             return []
-        mapped = self.reading.get("columns") or {}
         shards, models, first = [], set(), 1
         for file in files:
             try:
@@ -70,25 +86,32 @@ class RoutingJob:
             except (pa.ArrowException, OSError) as error:
                 raise unreadable(file.name, error) from None
             headers = metadata.schema.to_arrow_schema().names
-            names = {mapped.get(header, standard_name(header)) or "" for header in headers}
+            usual = InputMapping(self.router.mapping.columns_for(headers))
+            roles = usual.updated(self.reading.get("columns")).columns
+            mapped = {name_key(header): role for header, role in roles.items()}
+            names = {mapped.get(name_key(each), standard_name(each)) or "" for each in headers}
             models.add(frozenset(filter(is_prediction, names)))
             shards.append(Shard(Path(file.name).resolve(), None if "id" in names else first))
             first += metadata.num_rows
         return shards if len(models) == 1 and all(models) else []
 
     def _parts(self, shard: Shard) -> Iterator[pd.DataFrame]:
-        parts, mapping = (
-            read_parts(shard.path, **self.reading),
-            (self.class_map, self.drop_unlisted),
-        )
-        for routed in self.router.predict_parts(parts, str(shard.path), *mapping):
+        mapping = self.router.mapping.updated(None, self.class_map, self.drop_unlisted)
+        parts = read_parts(shard.path, mapping=mapping, **self.reading)
+        for routed in self.router.predict_parts(parts, str(shard.path), mapping):
             if shard.first:
                 routed["id"] = (routed["id"].astype(int) + (shard.first - 1)).astype("str")
             yield routed
 
-    def _whole(self, shard: Shard) -> tuple[list[pd.DataFrame], list[str]]:
+    def _whole(self, shard: Shard) -> tuple[list[pd.DataFrame], list[Message]]:
         if not shard.path.exists():
             raise InputError(f"A worker cannot see {shard.path}. Put the files on a shared disk.")
         with warnings.catch_warnings(record=True, action="always", category=InputWarning) as caught:
             parts = list(self._parts(shard))
-        return parts, [str(each.message) for each in caught if each.category is InputWarning]
+        return parts, doubts_among(caught)
+
+
+def doubts_among(caught: Iterable[warnings.WarningMessage]) -> list[Message]:
+    """The warnings about the input, each once."""
+    doubts = (each.message for each in caught if isinstance(each.message, InputWarning))
+    return list(dict.fromkeys(Message(each.args[0]) for each in doubts))

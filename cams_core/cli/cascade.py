@@ -1,0 +1,54 @@
+import warnings
+from pathlib import Path
+
+import click
+
+from cams_core.cli.options import db_option
+from cams_core.errors import InputWarning
+
+
+@click.command("cascade")
+@click.argument("name")
+@click.argument("out", type=click.Path(path_type=Path), required=False)
+@click.option(
+    "--within",
+    type=float,
+    help="Take the cheapest that trails the best model by at most this. The default, 0.01, is one "
+    "point.",
+)
+@click.option("--max-cost", type=float, help="Take the most accurate at this mean cost per item.")
+@click.option("--frontier", is_flag=True, help="Also list every cascade that is worth its cost.")
+@db_option
+def command(
+    name: str,
+    out: Path | None,
+    within: float | None,
+    max_cost: float | None,
+    frontier: bool,
+    db: Path | None,
+) -> None:
+    """Fit a cascade, which calls cheap models first, describe it, and save it to OUT.
+
+    The session needs labels, and costs from `cams costs`. `cams route` applies the file.
+    """
+    from cams_core import Store
+    from cams_core.selection.cascade import Cascade
+    from cams_core.selection.cascade.description import amount
+    from cams_core.selection.router.jobs import doubts_among
+    from cams_core.streams.write.files import checked_target
+
+    session = Store(db).open(name)
+    if out:
+        checked_target(out)
+    with warnings.catch_warnings(record=True, action="always", category=InputWarning) as caught:
+        cascade = Cascade.fit(session, within, max_cost)
+        table = Cascade.frontier(session) if frontier else None
+    for message in doubts_among(caught):
+        click.echo(f"Warning: {message.with_flags}", err=True)
+    click.echo(cascade.describe())
+    if table is not None:
+        table = table.assign(cost=table["cost"].map(amount), models=table["models"].map(", ".join))
+        click.echo("\n" + table.to_string(index=False, float_format="{:.1%}".format))
+    if out:
+        cascade.save(out)
+        click.echo(f"\nSaved the cascade to {out}.")

@@ -1,0 +1,233 @@
+"""Grows the rules that give the most accuracy less `price` times their cost.
+
+At each node every next step is valued per item: stopping with an answer at hand, or asking a
+further model, with a look-ahead of up to two more. The node branches if a known feature parts the
+items that want different steps, and otherwise takes the best step.
+"""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+from scipy import sparse
+
+from cams_core.selection.cascade import rules
+from cams_core.selection.cascade.hints import Observed
+from cams_core.selection.cascade.rules import Ask, Branch, Feature, Rule, Stop
+from cams_core.strategies.arrays import NONE, Codes, Floats
+
+MOST_CALLS = 6  # for one item
+MOST_DEPTH = 14
+_BRANCH_WORTH = 0.001  # the accuracy that a branch must add, on all items,
+_BRANCH_SAVING = 0.01  # or the share of the best model's cost that it must save
+_BRANCH_ITEMS = 1.2  # and the right answers that it must add besides, against chance
+_ROWS = 2500
+_LEVELS = 12  # of an ordered feature
+_MOST_VALUES = 24  # of a class or a category
+_MOST_CONTEXTS = 32
+_GRADES = 4  # of an answer's likelihood, in the look-ahead
+_CELL_PRIOR = 4  # items
+
+
+@dataclass(frozen=True)
+class _Levels:
+    """A feature cut into levels. Level 0 always takes a branch's `no` side."""
+
+    feature: Feature
+    level: Codes  # per item
+    marks: Floats | Codes  # for each later level, its least value or its code
+
+
+class Grower:
+    """Holds what all prices share."""
+
+    def __init__(self, items: Observed, weight: Floats, gain: Floats, costs: Floats) -> None:
+        """`gain` is items × models: what each answer is expected to add to the score."""
+        # A bounded sample will do, if it favours the items on which the choice matters.
+        stake = gain.std(axis=1) * weight + 1e-9
+        stake += 0.3 * stake.mean()
+        chance = np.minimum(_ROWS * stake / stake.sum() + (len(stake) <= _ROWS), 1)
+        rows = np.flatnonzero(np.random.default_rng(0).random(len(chance)) < chance)
+        weight, gain = weight[rows] / chance[rows], gain[rows]
+        self._items, self._rows, self._costs = items, rows, costs
+        self._votes = np.ascontiguousarray(items.votes[rows].T)
+        self._weight = (weight / weight.sum()).astype(np.float32)
+        self._gain = np.ascontiguousarray(gain.T * self._weight, np.float32)
+        self._leader = self._gain.sum(axis=1).argmax()
+        self._levels: dict[Feature, _Levels] = {}
+        self._hinted = items.hints.encoding.width > 1
+        self._grade = np.array([self._grades(model) for model in range(len(costs))])
+
+    def grow(self, price: float) -> Rule:
+        """The best rules found at this price of a unit of cost."""
+        self._fees = (price * self._costs).astype(np.float32)
+        worth = min(_BRANCH_WORTH, _BRANCH_SAVING * self._fees[self._leader])
+        self._penalty = worth + _BRANCH_ITEMS / len(self._items.votes)
+        return self._node(np.arange(len(self._rows)), (), 0)[0]
+
+    def _node(self, rows: Codes, seen: tuple[int, ...], depth: int) -> tuple[Rule, float]:
+        """The rules for these rows, and their value less the penalty for their branches."""
+        gain, weight = self._gain[:, rows], self._weight[rows]
+        totals = gain.sum(axis=1)
+        held = max(seen, key=totals.__getitem__, default=NONE)
+        best: tuple[Rule, float] = Stop(held), float(totals[held]) if seen else -np.inf
+        net = gain - np.outer(self._fees * ~np.isin(np.arange(len(gain)), seen), weight)
+        if net.max(axis=0).sum() - best[1] <= self._penalty:  # not even hindsight would help
+            return best
+        if depth >= MOST_DEPTH:
+            return best
+        unseen = [model for model in range(len(gain)) if model not in seen]
+        unseen = unseen if len(seen) < MOST_CALLS else []
+        steps, values = [*seen, *unseen], gain[list(seen)]
+        if unseen:
+            values = np.vstack([values, self._look_ahead(rows, gain, held, np.array(unseen))])
+        step = int(values.sum(axis=1).argmax())
+        if split := self._best_split(rows, seen, values, steps):
+            test, yes = split
+            (a, a_value), (b, b_value) = (self._node(rows[s], seen, depth + 1) for s in (yes, ~yes))
+            rule = a if a == b else Branch(*test, a, b)
+            value = a_value + b_value - self._penalty * (a != b)
+        elif step >= len(seen):
+            then, value = self._node(rows, (*seen, steps[step]), depth + 1)
+            rule, value = Ask(steps[step], then), value - self._fees[steps[step]] * weight.sum()
+        else:
+            return best
+        # The look-ahead may have promised more than the rules keep.
+        plain = int(net.sum(axis=1).argmax())
+        if plain not in seen:
+            best = Ask(plain, Stop(plain)), float(net[plain].sum())
+        return (rule, float(value)) if value > best[1] else best
+
+    def _look_ahead(self, rows: Codes, gain: Floats, held: int, unseen: Codes) -> Floats:
+        """unseen × rows: the value of asking each model next.
+
+        Its answer puts an item in a cell, by how likely it is and whether it agrees with the
+        answer that is `held`. Each cell then keeps either answer, takes a further model's, or has
+        a further model check the answer and leaves disputes to a judge.
+        """
+        count, weight, votes = len(unseen), self._weight[rows], self._votes[:, rows]
+        own, fees = gain[unseen], self._fees[unseen, None] * weight
+        taken, new = own - fees, votes[unseen]
+        judges = np.unique([(own - share * fees).sum(axis=1).argmax() for share in (0.15, 0.6)])
+        agree = (new[:, None] == new) & (new != NONE)
+        cell = self._grade[unseen[:, None], rows]
+        options = [own[:, None], np.broadcast_to(taken, (count, *taken.shape))]
+        if held != NONE:
+            backs = (new == votes[held]) & (new != NONE)
+            cell = cell + _GRADES * backs
+            agree |= backs
+            options.append(np.broadcast_to(gain[held], (count, 1, len(rows))))
+        for judge in judges:
+            options.append(agree * (own - taken[judge]) + (taken[judge] - fees))
+        value = np.concatenate(options, axis=1)  # asked × options × rows
+        inside = (cell[:, :, None] == np.arange(2 * _GRADES)).astype(np.float32)
+        sums = value @ inside
+        sums += _CELL_PRIOR / len(rows) * sums.sum(axis=2, keepdims=True)
+        each = np.arange(count)
+        for start in 1, *(value.shape[1] - count * (1 + np.arange(len(judges)))):
+            sums[each, start + each] = -np.inf  # a model cannot check itself
+        choice = np.take_along_axis(sums.argmax(axis=1), cell, axis=1)
+        return np.asarray(np.take_along_axis(value, choice[:, None], axis=1)[:, 0] - fees)
+
+    def _best_split(
+        self, rows: Codes, seen: tuple[int, ...], values: Floats, steps: list[int]
+    ) -> tuple[tuple[Feature, float, tuple[int, ...]], np.ndarray] | None:
+        """The test that gains most when each side takes its best step, and its `yes` rows."""
+        known = [self._cut(feature) for feature in self._features(seen)]
+        known = [each for each in known if len(each.marks)]
+        if not known or len(steps) < 2:
+            return None
+        width = 1 + max(len(each.marks) for each in known)
+        cells = np.column_stack([each.level[rows] for each in known]) + width * np.arange(
+            len(known)
+        )
+        members = sparse.csc_array(
+            (np.ones(cells.size, np.float32), cells.ravel(), len(known) * np.arange(len(rows) + 1)),
+            shape=(width * len(known), len(rows)),
+        )
+        sums = (members @ values.T).reshape(len(known), width, -1)  # features × levels × steps
+        whole = values.sum(axis=1)
+        below = sums.cumsum(axis=1)[:, :-1]
+        scores = below.max(axis=2) + (whole - below).max(axis=2)
+        found, top = None, whole.max() + self._penalty
+        for each, by_level, by_cut in zip(known, sums, scores, strict=True):
+            kind = each.feature.kind
+            if by_level.max(axis=1).sum() <= top:
+                continue
+            if kind in rules.ORDERED or len(each.marks) == 1:
+                cut = int(by_cut[: len(each.marks)].argmax())
+                score, chosen = by_cut[cut], np.arange(cut + 1, len(each.marks) + 1)
+            else:
+                score, chosen = self._best_values(by_level[: len(each.marks) + 1], seen, steps)
+            # Of tests that do about as well, the plainer one is easier to trust.
+            score -= self._penalty * (kind in (rules.LIKELY, rules.SUITS)) / 2
+            if score > top and len(chosen):
+                found, top = (each, chosen), score
+        if found is None:
+            return None
+        each, chosen = found
+        marks, yes = each.marks[chosen - 1], np.isin(each.level[rows], chosen)
+        if yes.all() or not yes.any():
+            return None
+        if each.feature.kind in rules.ORDERED:
+            return (each.feature, float(marks[0]), ()), yes
+        return (each.feature, 0.0, tuple(marks.tolist())), yes
+
+    def _best_values(
+        self, sums: Floats, seen: tuple[int, ...], steps: list[int]
+    ) -> tuple[float, Codes]:
+        """The levels that take one step while the rest take another, and the value of that."""
+        lead = sums[1:, :, None] - sums[1:, None, :] - self._penalty / 4
+        scores = np.maximum(lead, 0).sum(axis=0) + sums.sum(axis=0)
+        # A class or a category that was never met should take the more careful side.
+        fees = self._fees[steps]
+        fees[: len(seen)] = 0
+        scores[fees[:, None] > fees] = -np.inf
+        yes, no = np.unravel_index(scores.argmax(), scores.shape)
+        return float(scores[yes, no]), np.flatnonzero(lead[:, yes, no] > 0) + 1
+
+    def _features(self, seen: tuple[int, ...]) -> list[Feature]:
+        batch = self._items.batch
+        features = [Feature(rules.AGREE, *pair) for pair in combinations(seen, 2)]
+        features += [Feature(rules.SAYS, model) for model in seen]
+        if batch.confidence.size:
+            features += [Feature(rules.CONFIDENCE, model) for model in seen]
+        if batch.confidence.size or self._hinted:
+            features += [Feature(rules.LIKELY, model) for model in seen]
+        for kind, columns in (rules.CATEGORY, batch.categories), (rules.NUMBER, batch.numbers):
+            features += [Feature(kind, at) for at in range(min(columns.shape[1], _MOST_CONTEXTS))]
+        if self._hinted:
+            features += [Feature(rules.SUITS, model) for model in range(len(self._costs))]
+        return features
+
+    def _cut(self, feature: Feature) -> _Levels:
+        if feature not in self._levels:
+            values = self._items.value(feature, self._rows)
+            if feature.kind in rules.ORDERED:
+                marks = _thresholds(values, feature.kind)
+                level = np.searchsorted(marks, np.nan_to_num(values, nan=-np.inf), side="right")
+            else:
+                codes, counts = np.unique(values[values != NONE], return_counts=True)
+                marks = np.sort(codes[np.argsort(-counts, kind="stable")[:_MOST_VALUES]])
+                level = (np.searchsorted(marks, values) + 1) * np.isin(values, marks)
+            self._levels[feature] = _Levels(feature, level.astype(np.int32), marks)
+        return self._levels[feature]
+
+    def _grades(self, model: int) -> Codes:
+        likely = np.nan_to_num(self._items.value(Feature(rules.LIKELY, model), self._rows), nan=-1)
+        edges = np.unique(likely)[1:]
+        if len(edges) >= _GRADES:
+            edges = np.quantile(likely, np.arange(1, _GRADES) / _GRADES)
+        return np.searchsorted(edges, likely, side="right")
+
+
+def _thresholds(values: Floats | Codes, kind: str) -> Floats:
+    """Quantiles, rounded so that the description can state them exactly."""
+    known = values[np.isfinite(values)]
+    if not len(known):
+        return np.zeros(0)
+    marks = np.quantile(known, np.r_[0.03, np.arange(1, _LEVELS) / _LEVELS, 0.97], method="higher")
+    if kind in (rules.LIKELY, rules.SUITS):
+        return np.unique(marks.clip(0.01, 0.99).round(2))
+    digits = 2 - int(np.floor(np.log10(np.ptp(marks) or 1)))
+    return np.unique([round(float(mark), digits) for mark in marks])
