@@ -16,7 +16,7 @@ _START = re.compile(r"data:\w+/(?:x-)?(?P<format>\w+)(?:;[^,;]+)*;base64,")
 _SUFFIX_OF = {"mpeg": "mp3", "mp4": "m4a", "wave": "wav"}
 
 
-def store_inline_media(state: State, table: pa.Table, erased: Sequence[bool]) -> pa.Table:
+def store_inline_media(state: State, table: pa.Table, positions: Sequence[int]) -> pa.Table:
     """Each such cell becomes the path of a stored file, named by its content.
 
     An item that was erased and is sent again does not bring its file back.
@@ -24,7 +24,7 @@ def store_inline_media(state: State, table: pa.Table, erased: Sequence[bool]) ->
     for kind in (kind for kind in SUFFIXES if kind in table.column_names):
         cells = table[kind].to_pylist()
         for row, cell in enumerate(cells):
-            if cell and cell.startswith("data:") and not erased[row]:
+            if cell and cell.startswith("data:") and positions[row] not in state.coding.erased:
                 cells[row], content = _decoded(cell, kind, row)
                 if stored.read_media(state.database, state.id, cells[row]) is None:
                     stored.insert_media(state.database, state.id, [(cells[row], content)])

@@ -22,7 +22,9 @@ def write_chunks(
 ) -> Iterator[int]:
     """Yields the number of rows written so far. An empty table still records the columns."""
     table = table.replace_schema_metadata()
-    rows = min(max(_CHUNK_BYTES * len(table) // max(table.nbytes, 1), 1), _CHUNK_ROWS)
+    rows = _CHUNK_ROWS
+    if table.get_total_buffer_size() > _CHUNK_BYTES:  # which is quicker to find than `nbytes`
+        rows = min(max(_CHUNK_BYTES * len(table) // max(table.nbytes, 1), 1), rows)
     for offset in range(0, max(len(table), 1), rows):
         part = slice(offset, offset + rows)
         known = None if truth is None or (truth[part] == NONE).all() else truth[part]

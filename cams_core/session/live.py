@@ -12,6 +12,8 @@ import pyarrow as pa
 from cams_core.errors import ConflictError, InputError, Remedy
 from cams_core.session import budgeting, labels, planning, playing, views
 from cams_core.session.inline_media import store_inline_media
+from cams_core.session.plain_rows import PlainRows
+from cams_core.session.planning import PlannedRounds
 from cams_core.session.state import State
 from cams_core.session.store import items as stored
 from cams_core.session.store import journal
@@ -43,9 +45,14 @@ def add(state: State, rows: Rows, warn: Warn) -> list[Decision]:
     if not len(rows):
         return []
     known_classes, start, schema = len(state.layout.classes), len(state.items), state.items.schema
-    table, truth = _coded(state, rows)
+    plain = state.memo(
+        "plain rows",
+        known_classes,
+        lambda: PlainRows(state.layout, schema, state.definition.mapping),
+    )
+    table, truth = plain.code(rows) or _coded(state, rows)
     ids, positions, fresh = _place(state, table["id"].to_pylist())
-    table = store_inline_media(state, table, [at in state.coding.erased for at in positions])
+    table = store_inline_media(state, table, positions)
     if table["id"].null_count:
         table = table.set_column(schema.get_field_index("id"), "id", pa.array(ids))
     if table.schema != schema:
@@ -56,12 +63,12 @@ def add(state: State, rows: Rows, warn: Warn) -> list[Decision]:
         stored.insert_ids(state.database, state.id, start, [ids[row] for row in fresh])
     if len(fresh) < len(ids):
         _require_same(state, table, truth, positions)
-    _play(state)
+    plans = _play(state)
     if new := state.layout.classes[known_classes:]:
         warn(
             f"The items name classes that the session did not have: {listed(new)}. They are added."
         )
-    return _decisions(state, ids, positions)
+    return _decisions(state, ids, positions, plans)
 
 
 def _coded(state: State, rows: Rows) -> tuple[pa.Table, Codes]:
@@ -147,17 +154,28 @@ def _require_same(state: State, sent: pa.Table, truth: Codes, positions: list[in
             )
 
 
-def _play(state: State) -> None:
+def _play(state: State) -> list[PlannedRounds]:
     budgeting.catch_up(state)
+    plans = []
     while state.played < len(state.items) and (now := planning.plan_inputs(state)):
-        playing.commit(state, playing.make_plan(state, now, playing.PIECE, math.inf))
+        plans.append(playing.make_plan(state, now, playing.PIECE, math.inf))
+        playing.commit(state, plans[-1])
+    return plans
 
 
-def _decisions(state: State, ids: list[str], positions: list[int]) -> list[Decision]:
+def _decisions(
+    state: State, ids: list[str], positions: list[int], plans: list[PlannedRounds]
+) -> list[Decision]:
     models, classes = (*state.layout.models, None), (*state.layout.classes, None)
-    played = views.rounds_at(state, np.array(positions))
+    if plans and min(positions) >= (start := plans[0].inputs.start):
+        rounds = np.concatenate([each.rounds for plan in plans for each in plan.segments])
+        played = rounds[np.array(positions) - start]
+        asked = {query.position for plan in plans for query in plan.queries}
+        asked -= {query.position for query in state.tally.deferred.values()}
+    else:  # some were sent before
+        played = views.rounds_at(state, np.array(positions))
+        asked = journal.queued_on_arrival(state.database, state.id, positions)
     followed = zip(played["model"].tolist(), played["prediction"].tolist(), strict=True)
-    asked = journal.queued_on_arrival(state.database, state.id, positions)
     return [
         {
             "item_id": item_id,

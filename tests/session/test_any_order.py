@@ -2,7 +2,9 @@
 
 import tempfile
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 from hypothesis import settings
@@ -23,6 +25,7 @@ class Team(RuleBasedStateMachine):
         super().__init__()
         self.stack = ExitStack()
         self.path = Path(self.stack.enter_context(tempfile.TemporaryDirectory()), "cams.db")
+        self.stack.enter_context(patch("cams_core.session.checkpointing.EVERY", 2))
         self.seen = []  # every query handed out, stale ones included
         self.settled = {}  # query id → (query, label or None for a skip)
         self.batches = []
@@ -87,12 +90,34 @@ class Team(RuleBasedStateMachine):
             self.session.skip(query)
         self.settled[query.id] = query, label
 
+    @rule(name=people, given=st.lists(st.none() | labels, min_size=2, max_size=4))
+    def settle_a_page(self, name, given):
+        page = list(zip(self.session.ask_many(len(given), name), given, strict=False))
+        assert self.session.tell_many(page) == len(page)
+        assert self.other.tell_many(page) == 0
+        self.seen += [query for query, _ in page]
+        self.settled |= {query.id: (query, label) for query, label in page}
+
     @rule(name=people)
     def undo(self, name):
+        undoable = self.other.next_undo(name)
         with suppress(ConflictError):  # a skip whose budget has gone
             if query := self.session.undo(name):
-                assert self.settled.pop(query.id)[0].annotator == name
-                self.seen.append(query)
+                with self.other.view() as view:
+                    reopened = [each for each in self.settled if each in view.log.open]
+                assert len(reopened) == undoable.count and query.id == undoable.query_id
+                for each in reopened:
+                    before = self.settled.pop(each)[0]
+                    assert before.annotator == name
+                    self.seen.append(replace(before, opening=before.opening + 1))
+
+    @rule(more=st.integers(1, 3))
+    def raise_the_budget(self, more):
+        self.session.set_budget(self.session.status().budget + more)
+
+    @rule()
+    def add_a_model(self):
+        self.other.add_model(f"m{len(self.other.models)}", {"i0": "c0"})
 
     @precondition(lambda self: self.live)
     @rule(count=st.integers(1, 12), again=st.booleans())
@@ -112,7 +137,7 @@ class Team(RuleBasedStateMachine):
     @invariant()
     def the_store_holds_what_was_done(self):
         status = self.session.status()
-        assert status == self.other.status()
+        assert status == self.other.status() == Store(self.path).open("s").status()
         assert status.labels_used + status.open_queries <= status.budget
         assert status.items == 12 + sum(len(rows) for rows, _ in self.batches)
         given = [(query, label) for query, label in self.settled.values() if label]

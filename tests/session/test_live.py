@@ -1,12 +1,15 @@
 """Items that arrive after the start."""
 
 import base64
+from itertools import product
 
 import pandas as pd
 import pytest
 
 from cams_core import InputError, Store, read_stream
 from cams_core.errors import ConflictError
+from cams_core.session.plain_rows import PlainRows
+from cams_core.streams.rows import code_rows
 from tests.made_streams import make_frame, make_stream
 
 ROW = {"id": "a", "text": "Hello.", "size": 1.5, "pred_m0": "c0", "pred_m1": "c1", "label": "c0"}
@@ -106,3 +109,42 @@ def test_the_size_of_the_batches_changes_no_decision(store, budget):
         played.append(session.rounds())
     assert played[0]["queried"].sum() > 5
     pd.testing.assert_frame_equal(*played, rtol=1e-4)
+
+
+PLAIN = ROW | {"pred_m2": None, "conf_m0": 0.5, "policy_p": "m1", "town": "Ulm"}
+ODD_CELLS = [None, "", " ", "C0", " c1", "c1", "m0", "[1]", "007", "1.0", "\ud800", "x" * 2**21]
+ODD_CELLS += [0, 1, True, 0.25, 1.0, 2.5, -1.0, float("nan"), float("inf"), ["c0"], {"c0": 1.0}]
+
+
+def test_the_shortcut_for_plain_rows_gives_what_the_reader_gives_or_declines():
+    stream = read_stream(make_frame(3).assign(size=1.5, conf_m0=0.5, policy_p="m0", town="Bonn"))
+    plain, taken = PlainRows(stream.layout, stream.table.schema, stream.mapping), 0
+    for column, cell in product([*PLAIN, "other"], ODD_CELLS):
+        rows = [PLAIN | {column: cell}, PLAIN | {"pred_m2": "c2"}]
+        if coded := plain.code(rows):
+            read = code_rows(rows, stream.layout, stream.table.column_names, mapping=stream.mapping)
+            assert coded[0].equals(read.table), (column, cell)
+            assert coded[1].tolist() == read.truth.tolist()
+            taken += 1
+    assert taken > 30
+
+
+def test_a_nul_in_an_id_is_bad_input(session):
+    with pytest.raises(InputError, match=r"Row 1.*NUL"):
+        session.add([{**ROW, "id": "a\0b"}])
+    with pytest.raises(InputError, match="stream lacks"):
+        session.add_truth({"i1\0x": "c0"})
+
+
+def test_items_may_come_in_the_layout_that_the_session_was_made_from(store):
+    own = pd.DataFrame({"Ticket": ["a", "b"], "Small": [0, 1], "Large": [1, 1], "Note": "private"})
+    columns = {"Ticket": "id", "Small": "pred_small", "Large": "pred_large", "Note": None}
+    stream = read_stream(own, columns=columns, class_map={"0": "no", "1": "yes"})
+    store.create("s", stream, "cams", live=True)
+    session = Store(store.path).open("s")
+    session.rename_class("no", "never")
+    [decision] = session.add([{"Ticket": "c", "Small": 0, "Large": 0, "Note": "private"}])
+    assert (decision["item_id"], decision["prediction"]) == ("c", "never")
+    assert list(session.item(3)) == ["id", "pred_small", "pred_large"]
+    session.erase(["a", "b", "c"])
+    assert b"private" not in store.path.read_bytes()
