@@ -32,6 +32,7 @@ PAGES = {
     "Study": [
         ("learn", "Learn", "learn", "school", EVERYONE),
         ("compare", "Compare", "compare", "science", OWNER),
+        ("glossary", "Glossary", "glossary", "menu_book", EVERYONE),
     ],
 }
 

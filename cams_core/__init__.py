@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from cams_core.errors import CamsError, InputError, InputWarning
 
 if TYPE_CHECKING:
+    from cams_core.selection.cascade import Cascade
     from cams_core.selection.router import Router
     from cams_core.selection.simulation import simulate
     from cams_core.session.catalog import Store
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "CamsError",
+    "Cascade",
     "InputError",
     "InputWarning",
     "LanguageModel",
@@ -32,6 +34,7 @@ __all__ = [
 # Imported on first use, so that `cams --help` does not wait for pandas.
 _MODULES = {
     "LanguageModel": "streams.models.language_model",
+    "Cascade": "selection.cascade",
     "Router": "selection.router",
     "Session": "session.session",
     "Store": "session.catalog",

@@ -4,21 +4,28 @@ from itertools import count
 
 import streamlit as st
 
-from cams_core.errors import InputError
+from cams_core.selection.costs import parse_costs
 from cams_core.selection.settings import DEFAULT_BUDGET, DEFAULT_STRATEGY
+from cams_core.server.ui.actions import start_button
 from cams_core.server.ui.context import current_store, open_page
-from cams_core.server.ui.frame import errors_shown
+from cams_core.server.ui.glossary import explained
 from cams_core.server.ui.preview import show_preview
-from cams_core.server.ui.session_form import LIVE_KEY, choose_settings
+from cams_core.server.ui.session_form import (
+    CASCADE,
+    GOAL_KEY,
+    SHIP,
+    WATCH,
+    choose_goal,
+    choose_settings,
+)
 from cams_core.server.ui.text import literal
 from cams_core.server.ui.upload import (
     forget_upload,
+    upload_labels,
     upload_stream,
-    uploaded_class_map,
     uploaded_name,
 )
 from cams_core.streams.preview import known_label_warnings
-from cams_core.streams.read import read_labels
 from cams_core.streams.stream import Stream
 from cams_core.workflows.demos import Demo, demos
 
@@ -33,6 +40,16 @@ def demo_stream(demo: Demo) -> Stream:
 def free_name(wanted: str, taken: list[str]) -> str:
     names = (wanted if number == 1 else f"{wanted} {number}" for number in count(1))
     return next(name for name in names if name not in taken)
+
+
+def ask_for_costs(stream: Stream | None, demo: Demo | None) -> str:
+    models = stream.models if stream is not None else ["small", "large"]
+    return st.text_area(
+        "Each model's cost per item, in any one unit",
+        "\n".join(f"{model} = {cost:g}" for model, cost in demo.costs) if demo else "",
+        placeholder="\n".join(f"{model} = " for model in models[:3]),
+        help=explained("You can also give them later, on the Results page.", "cascade"),
+    )
 
 
 store = current_store()
@@ -54,37 +71,39 @@ with source:
         stream = demo_stream(demo)
         show_preview(stream)
     else:
-        stream = upload_stream("new", live=st.session_state.get(LIVE_KEY, False))
+        stream = upload_stream("new", live=st.session_state.get(GOAL_KEY) == WATCH)
 
 with form, st.container(border=True):
+    goal = choose_goal()
     suggested = free_name(demo.name if demo else uploaded_name("new") or "session", store.names())
     name = st.text_input("Name", placeholder=suggested, key="new_name").strip() or suggested
-    settings = choose_settings(
-        stream.models if stream is not None else [],
-        demo.strategy if demo else DEFAULT_STRATEGY,
-        demo.budget if demo else DEFAULT_BUDGET,
-    )
+    with st.container():
+        costs = ask_for_costs(stream, demo) if goal == CASCADE else ""
+    # A demo's own strategy suits its story. The other goals rest on the default one.
+    strategy = demo.strategy if demo and goal == SHIP else DEFAULT_STRATEGY
+    settings = choose_settings(goal, stream, strategy, demo.budget if demo else DEFAULT_BUDGET)
     with st.expander("Labels that you have already"):
         labels_file = st.file_uploader(
             "A table of id and label, or an export. They cost no budget, and are not asked for."
         )
-    try:
-        class_map = None if demo else uploaded_class_map("new")
-        known = read_labels(labels_file, class_map=class_map) if labels_file else None
-    except InputError as error:
-        st.error(literal(error.message.plain))
-        known = stream = None
-    if known is not None:
-        st.caption(f"Known labels: {len(known):,}")
-        for warning in known_label_warnings(known, stream) if stream is not None else ():
-            st.warning(literal(warning.plain))
-    clicked = st.button("Start labeling", type="primary", width="stretch", disabled=stream is None)
-    if clicked and stream is not None:
+        mapping = stream.mapping if stream is not None and not demo else None
+        known = upload_labels(labels_file, "new_labels", mapping) if labels_file else None
+    with st.container():
+        if known is not None:
+            st.caption(f"Known labels: {len(known):,}")
+            for warning in known_label_warnings(known, stream) if stream is not None else ():
+                st.warning(literal(warning.plain))
+
+    def start() -> None:
+        assert stream is not None
+        prices = parse_costs(costs, stream.models) if costs.strip() else {}
         bar = st.empty()
-        with errors_shown():
-            session = store.create(
-                name, stream, known_labels=known, progress=bar.progress, **settings
-            )
-            forget_upload("new")
-            open_page("label", session.name)
-        bar.empty()
+        session = store.create(name, stream, known_labels=known, progress=bar.progress, **settings)
+        session.set_costs(prices)
+        forget_upload("new")
+        open_page("label", session.name)
+
+    unable = stream is None or bool(labels_file and known is None)
+    start_button(
+        "Start labeling", start, key="new session", type="primary", width="stretch", disabled=unable
+    )

@@ -12,7 +12,18 @@ import click
 from cams_core.errors import CamsError
 
 COMMANDS = (
-    *("serve", "new", "status", "results", "export", "target", "route", "alarms"),
+    *(
+        "serve",
+        "new",
+        "status",
+        "results",
+        "export",
+        "target",
+        "costs",
+        "cascade",
+        "route",
+        "alarms",
+    ),
     *("predict", "budget", "restart", "models", "truth", "erase"),
     *("simulate", "compare", "backup", "users"),
 )

@@ -19,6 +19,7 @@ class Demo:
     description: str
     strategy: str
     budget: int
+    costs: tuple[tuple[str, float], ...] = ()  # by model, as an example for the cascade
 
     @property
     def path(self) -> Path:
@@ -30,7 +31,7 @@ class Demo:
 
 def demos() -> list[Demo]:
     listed = json.loads((APP_FOLDER / "data" / "demos.json").read_text(encoding="utf-8"))
-    return [Demo(**entry) for entry in listed]
+    return [Demo(**entry | {"costs": tuple(entry.get("costs", {}).items())}) for entry in listed]
 
 
 def open_first_demo(store: Store) -> None:

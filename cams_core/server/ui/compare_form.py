@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import streamlit as st
 
 from cams_core.selection.settings import LARGEST_NUMBER
-from cams_core.server.ui.actions import action_button
+from cams_core.server.ui.actions import action_button, start_button
 from cams_core.server.ui.session_form import choose_families
 from cams_core.server.ui.store import current_store
 from cams_core.server.ui.text import literal
@@ -21,7 +21,7 @@ from cams_core.workflows.compare.sources import find_subject, streams_named
 from cams_core.workflows.demos import demos
 
 _DEMO, _SESSION, _UPLOAD = "A demo", "A session", "An upload"
-_BUDGETS, _SCHEDULER = "compare_budgets", "compare_scheduler"
+_SCHEDULER = "compare_scheduler"
 _MOST_REPEATS = 1_000
 
 
@@ -43,13 +43,12 @@ def new_comparison(background: Background) -> None:
 
         def start() -> None:
             assert source
-            # Read by key, since a field may have been typed in just before the click.
-            typed = [st.session_state[_BUDGETS]] if choices["budgets"] else []
-            plan = Plan(**choices | {"budgets": parse_budgets(typed)})
-            _follow(background.start(source.name, source.stream(), plan, _scheduler()))
+            plan = Plan(**choices | {"budgets": parse_budgets(choices["budgets"])})
+            with st.spinner("Reading the stream…"):
+                _follow(background.start(source.name, source.stream(), plan, _scheduler()))
 
         unable = background.running is not None or not source
-        action_button("Run the comparison", start, key="compare", type="primary", disabled=unable)
+        start_button("Run the comparison", start, key="compare", type="primary", disabled=unable)
 
 
 def offer_to_resume(background: Background, stopped: Experiment) -> None:
@@ -120,7 +119,6 @@ def _choose_plan(source: Source | None) -> dict[str, Any]:
         if name != FAMILY_COST and not preset.uncapped:
             typed = st.text_input(
                 "Budgets",
-                key=_BUDGETS,
                 placeholder="10, 25, 50, 100, 200, 400",
                 help="The most labels that a run may ask for. Each strategy is run with each.",
             )
