@@ -30,7 +30,8 @@ def main() -> None:
 @main.command()
 @folder_argument
 @click.option("--seeds", default=3)
-def labels(folder: Path, seeds: int) -> None:
+@click.option("--page", default=20, help="Queries answered at once, after the first labels.")
+def labels(folder: Path, seeds: int, page: int) -> None:
     """Whole sessions against the baselines, and the worst bin's calibration before and after."""
     rows = []
     for stream in pd.read_csv(folder / "review_baselines.csv").to_dict("records"):
@@ -41,7 +42,8 @@ def labels(folder: Path, seeds: int) -> None:
                 first_gap = _judge(session, truth)[1]
                 session.set_target(stream["target"])
                 expected = FIRST_LABELS + session.labels_needed([stream["target"]]).labels_left[0]
-                _answer(session, truth)
+                while asked := session.ask_many(page):
+                    session.tell_many((query, truth[query.item_id]) for query in asked)
                 used, (accuracy, last_gap) = session.status().labels_used, _judge(session, truth)
             rows.append(
                 {
@@ -55,6 +57,7 @@ def labels(folder: Path, seeds: int) -> None:
                     "gap at end": last_gap,
                 }
             )
+            click.echo(rows[-1], err=True)
     runs = pd.DataFrame(rows)
     means = runs.groupby("stream").mean()
     click.echo(means.round(2).to_string())

@@ -1,9 +1,22 @@
-"""Reviews with no store, whose suggestions and risks are made to mislead."""
+"""A table to review, and reviews with no store whose suggestions and risks are made to mislead."""
 
 import numpy as np
+import pandas as pd
 
 from cams_core.selection.guarantee.review import Review
 from cams_core.selection.guarantee.suggestions import Suggestions
+
+
+def made_table(items=400, models=3, seed=0):
+    """A fifth of the items are hard for every model."""
+    random = np.random.default_rng(seed)
+    truth, hard = random.integers(3, size=items), random.random(items) < 0.2
+    table = pd.DataFrame({"id": [f"i{row}" for row in range(items)]})
+    for model in range(models):
+        guessed = random.random(items) < np.where(hard, 0.6, 0.02)
+        votes = np.where(guessed, random.integers(3, size=items), truth)
+        table[f"pred_m{model}"] = np.array(list("abc"))[votes]
+    return table, pd.Series(np.array(list("abc"))[truth], table["id"])
 
 
 def review_until_proved(goal, wrong, risk, seed, skipped=None, changing=0.0):

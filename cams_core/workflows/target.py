@@ -32,10 +32,10 @@ def target_progress(guarantee: Guarantee) -> TargetProgress:
 
 
 def estimates(session: Session, chosen: float, confidence: float) -> pd.DataFrame:
-    """The further labels that the usual targets and the chosen one would take, as text."""
+    """The further labels that the usual targets and the chosen one would take: a column each."""
     needed = session.labels_needed(sorted({*USUAL_TARGETS, chosen}), confidence)
     left = [f"about {rounded(each):,}" if each else "none: proved" for each in needed.labels_left]
-    return pd.DataFrame({"Target": needed.target.map(percent), "Further labels": left})
+    return pd.DataFrame([left], ["Further labels"], needed.target.map(percent).to_list())
 
 
 def change_target(

@@ -43,8 +43,10 @@ class KernelRidge:
         chosen = np.linspace(0, len(points) - 1, min(len(points), _LANDMARKS)).astype(int)
         self._landmarks = np.unique(points[chosen], axis=0)
         identity = np.eye(len(self._landmarks))
-        whiten = np.linalg.inv(np.linalg.cholesky(self._kernel(self._landmarks) + identity / 100)).T
-        features = self._kernel(points) @ whiten.astype(np.float32)
+        # In single precision, a few outlying points could make this matrix indefinite.
+        inner = _kernel(*[self._landmarks.astype(float)] * 2)
+        whiten = np.linalg.inv(np.linalg.cholesky(inner + identity / 100)).T
+        features = _kernel(points, self._landmarks) @ whiten.astype(np.float32)
         inverse = np.linalg.inv(features.T @ features + _RIDGE * identity)
         weights = inverse @ (features.T @ targets)
         leverage = (features @ inverse.astype(np.float32) * features).sum(axis=1, keepdims=True)
@@ -54,14 +56,15 @@ class KernelRidge:
 
     def predict(self, points: Floats) -> Floats:
         """A row of targets per point."""
-        return self._kernel(points) @ self._weights
+        return _kernel(points, self._landmarks) @ self._weights
 
-    def _kernel(self, points: Floats) -> Floats:
-        exponent = points @ (2 * self._landmarks.T)
-        exponent -= (points**2).sum(axis=1, keepdims=True)
-        exponent -= (self._landmarks**2).sum(axis=1)
-        # The floor keeps out subnormal numbers, which are slow.
-        return np.asarray(np.exp(exponent.clip(-20, 0, out=exponent), out=exponent))
+
+def _kernel(points: Floats, landmarks: Floats) -> Floats:
+    exponent = points @ (2 * landmarks.T)
+    exponent -= (points**2).sum(axis=1, keepdims=True)
+    exponent -= (landmarks**2).sum(axis=1)
+    # The floor keeps out subnormal numbers, which are slow.
+    return np.asarray(np.exp(exponent.clip(-20, 0, out=exponent), out=exponent))
 
 
 def _embed_codes(codes: Codes, random: np.random.Generator) -> Floats:

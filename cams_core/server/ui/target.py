@@ -69,6 +69,10 @@ def _fields(session: Session, guarantee: Guarantee | None) -> None:
             **draft(budget, saved_budget and min(saved_budget, LARGEST_NUMBER - 1)),
         )
     state = st.session_state
+    with st.spinner("Estimating the labels that each target takes"):
+        table = estimates(session, share_of(state[accuracy]), state[confidence])
+    st.table(table)
+    st.caption("These are rough at first, and get better as the answers come in.")
 
     def save() -> str:
         return change_target(session, share_of(state[accuracy]), state[confidence], state[budget])
@@ -82,7 +86,3 @@ def _fields(session: Session, guarantee: Guarantee | None) -> None:
                 lambda: change_target(session, None, DEFAULT_CONFIDENCE, None),
                 key=f"remove target {session.id}",
             )
-    with st.spinner("Estimating the labels that each target takes"):
-        table = estimates(session, share_of(state[accuracy]), state[confidence])
-    st.table(table, hide_index=True, width="content")
-    st.caption("These are rough at first, and get better as the answers come in.")

@@ -7,20 +7,9 @@ from click.testing import CliRunner
 
 from cams_core import InputError, Store, read_stream
 from cams_core.cli.target import command
+from tests.made_reviews import made_table
 
 pytestmark = pytest.mark.slow
-
-
-def made_table(items=400, models=3, seed=0):
-    """A fifth of the items are hard for every model."""
-    random = np.random.default_rng(seed)
-    truth, hard = random.integers(3, size=items), random.random(items) < 0.2
-    table = pd.DataFrame({"id": [f"i{row}" for row in range(items)]})
-    for model in range(models):
-        guessed = random.random(items) < np.where(hard, 0.6, 0.02)
-        votes = np.where(guessed, random.integers(3, size=items), truth)
-        table[f"pred_m{model}"] = np.array(list("abc"))[votes]
-    return table, pd.Series(np.array(list("abc"))[truth], table["id"])
 
 
 TABLE, TRUTH = made_table()
