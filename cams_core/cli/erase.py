@@ -1,5 +1,6 @@
 """`cams erase`: remove items' content from the store's file."""
 
+import sys
 from pathlib import Path
 
 import click
@@ -20,7 +21,7 @@ def command(name: str, item_ids: tuple[str, ...], yes: bool, db: Path | None) ->
     from cams_core import Store
 
     session, count = Store(db).open(name), len(set(item_ids))
-    if not yes and click.get_text_stream("stdin").isatty():
+    if not yes and sys.stdin.isatty():
         click.confirm(f"Erase {count:,} item(s) of {session.name!r} for good?", abort=True)
     session.erase(item_ids)
     click.echo(

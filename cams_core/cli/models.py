@@ -1,5 +1,6 @@
 """`cams models`: add a model to a running session, or retire one."""
 
+import warnings
 from pathlib import Path
 
 import click
@@ -46,11 +47,14 @@ def retire(name: str, model: str, db: Path | None) -> None:
 
 def _predictions(path: Path, model: str) -> dict[str, object]:
     """The column of that model, or of the file's only one."""
-    from cams_core import InputError, read_stream
+    from cams_core import read_stream
+    from cams_core.errors import InputError, InputWarning
     from cams_core.streams.columns import pred_column
     from cams_core.streams.names import listed, name_key
 
-    stream = read_stream(path)
+    with warnings.catch_warnings():  # they are about a whole stream, of which one column is taken
+        warnings.simplefilter("ignore", InputWarning)
+        stream = read_stream(path)
     named = [each for each in stream.models if name_key(each) == name_key(model)] or stream.models
     if len(named) != 1:
         raise InputError(f"{path} has no model {model!r}. Its models are {listed(stream.models)}.")

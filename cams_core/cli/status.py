@@ -23,7 +23,7 @@ def command(name: str | None, last: int | None, as_json: bool, db: Path | None) 
     """Show the progress of one session, or of all."""
     from cams_core import Store
     from cams_core.session.display import summary
-    from cams_core.session.status import full_status, recent_figures
+    from cams_core.session.status import full_status, open_alarms, recent_figures
 
     store = Store(db)
     sessions = [store.open(each) for each in ([name] if name else store.names())]
@@ -38,6 +38,8 @@ def command(name: str | None, last: int | None, as_json: bool, db: Path | None) 
         click.echo(f"{status.name}: {summary(status)}")
         if status.live and status.open_queries:
             click.echo(f"  Queries that wait for an answer: {status.open_queries:,}.")
+        for alarm in open_alarms(session) if status.live else ():
+            click.echo(f"  Alarm at round {alarm['round']:,}: {alarm['message']}")
         if status.held_back:
             click.echo(f"  Labels that are kept for second opinions: {status.held_back:,}.")
         if guarantee := session.guarantee():

@@ -53,6 +53,7 @@ def evidence(state: State, last: int | None = None) -> Evidence:
         [replace(each, position=each.position - start) for each in feedback] if start else feedback,
         stop - start,
         lambda positions: items.take(positions + start),
+        mapping=state.definition.mapping,
         retired=state.coding.retired,
         late=frozenset(late.difference(rounds.drawn[~rounds.skipped].tolist())),
     )

@@ -31,6 +31,7 @@ from cams_core.session import (
     undoing,
     views,
 )
+from cams_core.session.alarms import Alarms
 from cams_core.session.lookahead import Lookahead
 from cams_core.session.queries import Query, Undoable
 from cams_core.session.replay import Replay, Replayer
@@ -64,7 +65,8 @@ class Session:
     """
 
     def __init__(self, database: Database, session_id: int) -> None:
-        self._state = self.state = State(database, session_id)
+        self._state = State(database, session_id)
+        self._alarms = Alarms(self._state)
         self._replayer = Replayer(self._state)
         self._lookahead = Lookahead(self._state)
 
@@ -122,6 +124,8 @@ class Session:
             raise InputError("Answer with either a label or correct=True/False.")
         with self._state.writing():
             asking.tell(self._state, query, label, correct)
+            if correct is False or (label is not None and str(label) != query.prediction):
+                self._alarms.after_answer()
 
     def tell_many(self, answers: Iterable[tuple[Query, object]]) -> int:
         """Answer a page, as pairs of a query and its class, or None to skip it.
@@ -130,7 +134,9 @@ class Session:
         which is 0 when the same page is sent again.
         """
         with self._state.writing():
-            return asking.tell_page(self._state, answers)
+            count = asking.tell_page(self._state, answers)
+            self._alarms.after_answer()
+        return count
 
     def skip(self, query: Query) -> None:
         """Leave the item unlabeled. That spends no budget."""
@@ -258,7 +264,9 @@ class Session:
         A new class gives an InputWarning, or a call of `warn` with its text.
         """
         with self._state.writing():
+            first = self._state.played
             decisions = live.add(self._state, rows, warn or _warn)
+            self._alarms.after_items(first)
         checkpointing.save_if_due(self._state)
         return decisions
 
@@ -437,6 +445,14 @@ class Session:
         from cams_core.session.results import gather_results
 
         return gather_results(self)
+
+    def alarms(self) -> pd.DataFrame:
+        """A live session's alarms, oldest first: round, kind, model, message, and their ids."""
+        return self._alarms.table()
+
+    def acknowledge(self, alarm_id: int, annotator: str | None = None) -> None:
+        """Mark an alarm as seen."""
+        self._alarms.acknowledge(int(alarm_id), _named(annotator))
 
     def best_labels(self) -> pd.DataFrame:
         """A row per item: the person's answer where there is one, and else the best judgement."""

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 from cams_core.session import budgeting, planning
+from cams_core.session.alarms import as_records
 from cams_core.session.state import State
 
 if TYPE_CHECKING:
@@ -67,9 +68,16 @@ def full_status(session: "Session", last: int | None = None) -> dict[str, Any]:
         shown |= {"models": session.models, "retired_models": session.retired_models}
     guarantee = session.guarantee()
     shown["guarantee"] = guarantee and guarantee.to_dict()
+    shown["alarms"] = open_alarms(session) if shown["live"] else []
     if last is not None:
         shown["recent"] = recent_figures(session, last)
     return shown
+
+
+def open_alarms(session: "Session") -> list[dict[str, object]]:
+    """The alarms that nobody has acknowledged."""
+    alarms = session.alarms()
+    return as_records(alarms[alarms["acknowledged_by"].isna()])
 
 
 def recent_figures(session: "Session", last: int | None) -> dict[str, Any]:

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from cams_core.selection import engine
 from cams_core.selection.rounds import rounds_frame
 from cams_core.session.state import State
-from cams_core.session.status import Status as Status
 from cams_core.session.store import items as stored
 from cams_core.session.store.segments import ROUND
 from cams_core.strategies.arrays import NONE, Codes, Floats

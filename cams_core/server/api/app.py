@@ -11,7 +11,7 @@ from fastapi_offline import FastAPIOffline
 
 from cams_core.errors import CamsError, ConflictError, StoreError, UnknownSessionError, message_for
 from cams_core.server.access.rules import RefusedError
-from cams_core.server.api import changes, limits, sessions
+from cams_core.server.api import changes, limits, monitoring, sessions
 from cams_core.server.api.shapes import Problem
 from cams_core.session.catalog import Store
 
@@ -51,7 +51,7 @@ def make_api(store: Store) -> FastAPI:
     }
     # Guard checks the token. This only puts it in the OpenAPI document.
     bearer = Depends(HTTPBearer(auto_error=False))
-    for router in (sessions.router, changes.router):
+    for router in (sessions.router, changes.router, monitoring.router):
         api.include_router(router, responses=problems, dependencies=[bearer])
     return api
 

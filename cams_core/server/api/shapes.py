@@ -71,6 +71,7 @@ class FullStatus(Status):
     models: list[str]
     retired_models: list[str]
     guarantee: dict[str, Any] | None
+    alarms: list[dict[str, Any]]
     recent: dict[str, Any] | None = None
 
 

@@ -140,7 +140,3 @@ def _events(database: Database, condition: str, *values: object) -> list[Event]:
     with database.read() as db:
         select = f"SELECT {_EVENT} FROM events WHERE session_id = ? AND {condition}"
         return list(map(Event._make, db.conn.execute(select, values)))
-
-
-def append_query(database: Database, session_id: int, query: QueryRecord) -> None:
-    append_queries(database, session_id, [query])
