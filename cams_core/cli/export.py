@@ -13,6 +13,7 @@ from cams_core.cli.options import db_option
     type=click.Choice(["all", "labeled"]),
     help="Which items to write.  [default: all; labeled for .json]",
 )
+@click.option("--own-table", is_flag=True, help="Your table as you gave it, plus our columns.")
 @click.option("--weights", is_flag=True, help="Write each round's expert weights instead.")
 @click.option("--router", is_flag=True, help="Write the router instead, for `cams route`.")
 @click.option("--force", is_flag=True, help="Replace OUT even if it is not an earlier export.")
@@ -21,6 +22,7 @@ def command(
     name: str,
     out: Path,
     rows: str | None,
+    own_table: bool,
     weights: bool,
     router: bool,
     force: bool,
@@ -37,10 +39,10 @@ def command(
 
     session = Store(db).open(name)
     if router:
-        if rows or weights:
-            raise click.UsageError("--router goes with neither --rows nor --weights.")
+        if rows or weights or own_table:
+            raise click.UsageError("--router goes with none of --rows, --own-table and --weights.")
         export_router(session, out, force)
         click.echo(f"Wrote the router to {out}")
         return
-    written = export(session, out, rows=rows, weights=weights, force=force)
+    written = export(session, out, rows=rows, weights=weights, force=force, own_table=own_table)
     click.echo(f"Wrote {written:,} {'rounds' if weights else 'items'} to {out}")

@@ -17,6 +17,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::cams_core.InputWarning")
 ADDED = [
     *("round", "model", "prediction", "final_model", "final_prediction", "query_probability"),
     *("queried", "label", "annotator", "labeled_at", "source_label"),
+    *("best_label", "best_label_source", "best_label_confidence"),
 ]
 FORMATS = ["csv", "tsv", "csv.gz", "xlsx", "jsonl", "parquet", "zip", "json"]
 
@@ -213,3 +214,49 @@ def test_the_router_is_exported_and_replaces_only_a_router(cams, store, exported
     assert routed["prediction"].tolist() == exported(session)["final_prediction"].tolist()
     out.write_text('[{"id": 1}]')
     assert "may be your input" in cams("export", "s", out, "--router").stderr
+
+
+def test_the_best_label_is_the_answer_where_there_is_one_and_else_a_judgement(store, exported):
+    stream = make_stream(200)
+    session = store.create("s", stream, budget=10, shuffle=True, known_labels={"i7": "c1"})
+    answer(session, truth_of(stream))
+    out, best = exported(session), session.best_labels()
+    assert out["id"].equals(best["item_id"]) and out["best_label"].equals(best["best_label"])
+    labeled = out[out["label"].notna()]
+    assert labeled["best_label"].equals(labeled["label"])
+    assert out["best_label_source"].value_counts().to_dict() == {
+        "model": 189,
+        "person": 10,
+        "known": 1,
+    }
+    assert exported(session, rows="labeled").equals(labeled.reset_index(drop=True))
+
+
+def test_a_second_opinion_is_exported_and_marks_the_label_until_it_is_settled(store, exported):
+    session = store.create("s", make_stream(50), "cams", 10)
+    session.set_team(second_share=1)
+    session.tell(first := session.ask("ana"), "c0")
+    session.tell(session.ask("bo"), "c1")
+    columns = ["label", "second_label", "second_annotator", "label_disputed"]
+    assert exported(session).loc[first.round - 1, columns].tolist() == ["c0", "c1", "bo", True]
+    session.correct(first.round, "c1")
+    assert exported(session).loc[first.round - 1, columns].tolist() == ["c1", "c1", "bo", False]
+
+
+@pytest.mark.parametrize("format", ["csv", "xlsx"])
+def test_the_users_own_table_comes_back_as_it_was(store, cams, tmp_path, format):
+    given = [
+        ["Note", "Ticket", "Body", "Version", "Share", "Phone", "Old", "New", "Label", "Note"],
+        ["x", "007", "Cold soup", "1.10", "15%", "+4915112345678", "NEG", "pos", "neg", "y"],
+        ["", "008", "Café", "1.2", "7.5%", "+4915112345679", "POS", "pos", "pos", "z"],
+    ]
+    (tmp_path / "in.csv").write_text("\n".join(map(",".join, given)), encoding="utf-8")
+    roles = "--id Ticket --text Body --pred Old --pred New --ignore Note"
+    made = cams("new", "s", tmp_path / "in.csv", *roles.split(), "--shuffle")
+    assert made.exit_code == 0, made.output
+    out = tmp_path / f"out.{format}"
+    assert cams("export", "s", out, "--own-table").exit_code == 0
+    read = pd.read_csv if format == "csv" else pd.read_excel
+    rows = read(out, header=None, dtype=str).fillna("").to_numpy().tolist()
+    assert [row[:10] for row in rows] == given
+    assert {"cams_label", "best_label"} < set(rows[0]) and "source_label" not in rows[0]

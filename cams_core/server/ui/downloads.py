@@ -14,8 +14,16 @@ from cams_core.session.session import Session
 
 _TABLES = {"csv": "CSV", "xlsx": "Excel", "jsonl": "JSON Lines", "parquet": "Parquet"}
 _ITEMS = _TABLES | {"json": "Label Studio JSON", "zip": "Zip, with pictures and sound"}
-_CONTENTS = {"all": "All items", "labeled": "Labeled items", "weights": "Weights history"}
+_CONTENTS = {
+    "own": "Your table, with the labels",
+    "all": "All items",
+    "labeled": "Labeled items",
+    "weights": "Weights history",
+}
+_STEMS = {"own": "with-labels", "all": "results"}
 _ABOUT = {
+    "own": "Your table as you gave it, with our columns after yours. The one to use is "
+    "`best_label`: the person's answer where there is one, and else our best judgement.",
     "all": "A row per item, in input order: its columns, the prediction at the time, the final "
     "prediction given all labels, and the label with who gave it and when.",
     "labeled": "The items that have an answer, with their predictions and who labeled them.",
@@ -31,12 +39,12 @@ def downloads(session: Session, key: str = "downloads") -> None:
         content = st.selectbox(
             "Contents", list(_CONTENTS), format_func=_CONTENTS.__getitem__, key=f"{key}_content"
         )
-        weights = content == "weights"
-        formats = _TABLES if weights else _ITEMS
+        weights, own = content == "weights", content == "own"
+        formats = _TABLES if weights or own else _ITEMS
         format = st.selectbox(
             "Format", list(formats), format_func=formats.__getitem__, key=f"{key}_format"
         )
-        rows, obstacle = None if weights else content, None
+        rows, obstacle = None if weights or own else content, None
         try:
             require_fit(session, format, rows, weights)
         except InputError as error:
@@ -44,8 +52,8 @@ def downloads(session: Session, key: str = "downloads") -> None:
         stem = re.sub(r"[^\w.-]+", "_", session.name).strip("._") or "session"
         st.download_button(
             "Download",
-            partial(export_to_bytes, session, format, rows, weights),
-            file_name=f"{stem}-{'results' if content == 'all' else content}.{format}",
+            partial(export_to_bytes, session, format, rows, weights, own),
+            file_name=f"{stem}-{_STEMS.get(content, content)}.{format}",
             mime="application/octet-stream",
             on_click="ignore",
             icon=":material/download:",
@@ -53,5 +61,5 @@ def downloads(session: Session, key: str = "downloads") -> None:
             key=f"{key}_button",
         )
     if obstacle:
-        st.warning(literal(obstacle))
+        st.warning(literal(obstacle.message.plain))
     st.caption(_ABOUT[content])

@@ -1,17 +1,29 @@
 """A session as tables: a row per item with what became of it, or a row per round of weights."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from cams_core.selection.router import Router
+from cams_core.session.agreement import is_disputed
 from cams_core.session.session import Session
+from cams_core.session.view import SessionView
 from cams_core.strategies.arrays import NONE, Codes
 from cams_core.streams.layout import names_of
+from cams_core.streams.names import MEDIA, name_key
+from cams_core.streams.own_table import own_frame
+from cams_core.streams.stream import Stream
 
-_CELLS_IN_PART = 1_000_000
+_CELLS_IN_PART = 5_000_000
+_BEST = {
+    "best_label": "best_label",
+    "source": "best_label_source",
+    "confidence": "best_label_confidence",
+}
 
 
 class ExportTables:
@@ -19,39 +31,47 @@ class ExportTables:
 
     def __init__(self, session: Session, labeled_only: bool = False) -> None:
         with session.view() as view:
-            self.stream, evidence = view.stream(), view.evidence()
-            self._positions = np.argsort(view.input_rows())  # per input row
+            evidence, input_rows = view.evidence(), view.input_rows()
+            self._positions = np.argsort(input_rows)  # of the exported rows, in input order
+            if labeled_only:
+                self._positions = self._positions[np.isin(self._positions, list(view.log.answers))]
+            self.stream = (
+                _items_at(session, view, self._positions) if labeled_only else view.stream()
+            )
             self._rounds = view.rounds
-            self._queried = np.zeros(len(self.stream), bool)
+            self._queried = np.zeros(len(input_rows), bool)
             self._queried[[query.position for query in view.log.queries.values()]] = True
             self._chance = evidence.played_rounds.chance if view.log.further_pass else None
-            self._answers = _answers(session)
+            self._answers = _answers(session).join(_second_opinions(view))
+            self._best = _best_labels(session, view, self._positions, input_rows)
         self._router = Router.fit(evidence)
-        self._rows = np.arange(len(self.stream))
-        if labeled_only:
-            self._rows = self._rows[np.isin(self._positions, self._answers.index)]
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self._positions)
 
-    def parts(self) -> Iterator[pd.DataFrame]:
-        """In input order."""
-        size = _part_rows(self.stream.table.num_columns)
+    def parts(self, own_table: bool = False) -> Iterator[pd.DataFrame]:
+        """In input order: the standard columns or the user's own, and then ours."""
+        size, truth = _part_rows(self.stream.table.num_columns), self.stream.truth
         for start in range(0, max(len(self), 1), size):
-            yield self._part(self._rows[start : start + size])
+            rows = slice(start, start + size)
+            known = None if truth is None else truth[rows]
+            items = replace(self.stream, table=self.stream.table[rows], truth=known)
+            added = self._added(items, rows)
+            given = own_frame(items) if own_table else items.layout.to_frame(items.table)
+            added = added.drop(columns="source_label") if own_table else added
+            yield pd.concat([given, _apart_from(given, added)], axis=1)
 
-    def _part(self, rows: Codes) -> pd.DataFrame:
-        layout, truth, positions = self.stream.layout, self.stream.truth, self._positions[rows]
-        table = _rows_of(self.stream.table, rows)
+    def _added(self, items: Stream, rows: slice) -> pd.DataFrame:
+        layout, positions = items.layout, self._positions[rows]
         played = positions < len(self._rounds)
         rounds = self._rounds[positions[played]]
 
         def where_played(values: np.ndarray, empty: float) -> np.ndarray:
-            cells = np.full(len(rows), empty)
+            cells = np.full(len(items), empty)
             cells[played] = values
             return cells
 
-        final_model, final_prediction = self._final(table)
+        final_model, final_prediction = self._final(items.table)
         answers = self._answers.reindex(positions).reset_index(drop=True)
         added = {
             "round": pd.arrays.IntegerArray(positions + 1, ~played),
@@ -61,16 +81,17 @@ class ExportTables:
             "final_prediction": names_of(final_prediction, layout.classes),
             "query_probability": where_played(rounds["probability"], np.nan),
             "queried": pd.arrays.BooleanArray(self._queried[positions], ~played),
-            **{name: answers[name] for name in ("label", "annotator", "labeled_at")},
+            **{name: answers.pop(name) for name in ("label", "annotator", "labeled_at")},
             "source_label": names_of(
-                np.full(len(rows), NONE) if truth is None else truth[rows], layout.classes
+                np.full(len(items), NONE) if items.truth is None else items.truth, layout.classes
             ),
         }
         if "ruled_out" in answers:
-            added["ruled_out"] = answers["ruled_out"]
+            added["ruled_out"] = answers.pop("ruled_out")
         if self._chance is not None:
             added["overall_probability"] = where_played(self._chance[positions[played]], np.nan)
-        return pd.concat([layout.to_frame(table), pd.DataFrame(added)], axis=1)
+        best = self._best[rows].reset_index(drop=True)
+        return pd.concat([pd.DataFrame(added), answers, best], axis=1)
 
     def _final(self, table: pa.Table) -> tuple[Codes, Codes]:
         if not len(table):
@@ -93,6 +114,24 @@ def weight_parts(session: Session) -> Iterator[pd.DataFrame]:
         yield part
 
 
+def _items_at(session: Session, view: SessionView, positions: Codes) -> Stream:
+    """Only these rows are read, so that an export of a few costs what they cost."""
+    table, truth = view.items.take(positions), None
+    if view.items.has_truth:
+        truth = np.empty(len(positions), np.int16)
+        for row in np.argsort(positions):
+            truth[row] = view.items.truth(positions[row], positions[row] + 1)[0]
+    paths = {
+        path for kind in MEDIA if kind in table.schema.names for path in table[kind].to_pylist()
+    }
+    media = {path: partial(_media, session, path) for path in paths if path and session.media(path)}
+    return Stream(view.layout, table, truth, media, mapping=session.mapping)
+
+
+def _media(session: Session, path: str) -> bytes:
+    return session.media(path) or b""
+
+
 def _answers(session: Session) -> pd.DataFrame:
     """Indexed by position. A bare "wrong" has no label, but names the class that it rules out."""
     answers = session.answers()
@@ -104,10 +143,46 @@ def _answers(session: Session) -> pd.DataFrame:
     return kept.assign(ruled_out=answers["prediction"].where(bare)) if bare.any() else kept
 
 
-def _rows_of(table: pa.Table, rows: Codes) -> pa.Table:
-    # `take` first joins a table's chunks, so it is given only the stretch that holds the rows.
-    return table[rows[0] : rows[-1] + 1].take(rows - rows[0]) if len(rows) else table[:0]
+def _second_opinions(view: SessionView) -> pd.DataFrame:
+    """Indexed by position. It has no columns in a session that has no second opinion."""
+    log = view.log
+    seconds = [each for at, each in log.second_opinions.items() if at in log.answers]
+    if not seconds:
+        return pd.DataFrame(index=np.zeros(0, int))
+    disputed = [is_disputed(log.answers[each.position], each) for each in seconds]
+    columns = {
+        "second_label": pd.array([log.name_of(each.label) for each in seconds], dtype="str"),
+        "second_annotator": pd.array([each.annotator for each in seconds], dtype="str"),
+        "label_disputed": pd.array(disputed, dtype="boolean"),
+    }
+    return pd.DataFrame(columns, [each.position for each in seconds])
+
+
+def _best_labels(
+    session: Session, view: SessionView, positions: Codes, input_rows: Codes
+) -> pd.DataFrame:
+    answers = [view.log.answers.get(at) for at in positions[: len(view.log.answers) + 1].tolist()]
+    labeled = [each for each in answers if each and each.label != NONE]
+    if len(labeled) < len(positions):
+        best = session.best_labels().take(input_rows[positions])
+    else:  # no item needs a judgement, which would read them all
+        given = {
+            "best_label": [view.log.name_of(each.label) for each in labeled],
+            "source": ["person" if each.query else "known" for each in labeled],
+        }
+        best = pd.DataFrame(given, dtype="str").assign(confidence=1.0)
+    return best[list(_BEST)].rename(columns=_BEST)
+
+
+def _apart_from(given: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
+    """Our columns, with a prefix where the user's table has that header already."""
+    taken = {name_key(header) for header in given.columns}
+
+    def free(name: str) -> str:
+        return free(f"cams_{name}") if name_key(name) in taken else name
+
+    return added.rename(columns=free)
 
 
 def _part_rows(columns: int) -> int:
-    return int(np.clip(_CELLS_IN_PART // columns, 500, 50_000))
+    return int(np.clip(_CELLS_IN_PART // columns, 1_000, 50_000))

@@ -19,12 +19,21 @@ from cams_core.streams.write.files import checked_target, replacing
 from cams_core.streams.write.label_studio import tasks
 
 FORMATS = (*tables.FORMATS, "zip")
+TABLE_FORMATS = tuple(name for name in tables.FORMATS if name != "json")  # .json holds tasks
 
 
 def export_to_path(
-    session: Session, path: str | Path, rows: str | None, weights: bool, force: bool
+    session: Session,
+    path: str | Path,
+    rows: str | None,
+    weights: bool,
+    force: bool,
+    own_table: bool,
 ) -> int:
-    format = tables.format_of(path, tables.FORMATS if weights else FORMATS)
+    formats = TABLE_FORMATS if own_table else tables.FORMATS if weights else FORMATS
+    format = tables.format_of(path, formats)
+    if weights and own_table:
+        raise InputError("Export either the weights or your own table.", Remedy("own-table"))
     if rows not in (None, "all", "labeled"):
         raise InputError(f"The rows to export are 'all' or 'labeled', not {rows!r}.")
     if weights and rows == "labeled":
@@ -33,7 +42,7 @@ def export_to_path(
         )
     _require_replaceable(path, force, partial(is_earlier_export, format=format))
     with replacing(path) as file:
-        return _write(session, file, format, rows, weights)
+        return _write(session, file, format, rows, weights, own_table)
 
 
 def export_router(session: Session, path: Path, force: bool) -> None:
@@ -56,10 +65,14 @@ def _require_replaceable(path: str | Path, force: bool, is_ours: Callable[[Path]
 
 
 def export_to_bytes(
-    session: Session, format: str, rows: str | None = None, weights: bool = False
+    session: Session,
+    format: str,
+    rows: str | None = None,
+    weights: bool = False,
+    own_table: bool = False,
 ) -> bytes:
     buffer = io.BytesIO()
-    _write(session, buffer, format, rows, weights)
+    _write(session, buffer, format, rows, weights, own_table)
     return buffer.getvalue()
 
 
@@ -77,7 +90,9 @@ def require_fit(session: Session, format: str, rows: str | None, weights: bool) 
             excel.require_fit(view.items.table(0, len(view.items)))
 
 
-def _write(session: Session, file: IO[bytes], format: str, rows: str | None, weights: bool) -> int:
+def _write(
+    session: Session, file: IO[bytes], format: str, rows: str | None, weights: bool, own_table: bool
+) -> int:
     require_fit(session, format, rows, weights)
     if weights:
         return tables.write_parts(weight_parts(session), file, format)
@@ -86,4 +101,4 @@ def _write(session: Session, file: IO[bytes], format: str, rows: str | None, wei
         return tables.write_json_list(tasks(results.parts(), results.stream), file)
     if format == "zip":
         return write_bundle(results.parts(), results.stream.media, file)
-    return tables.write_parts(results.parts(), file, format)
+    return tables.write_parts(results.parts(own_table), file, format)

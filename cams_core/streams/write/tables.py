@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import nullcontext
 from functools import partial
-from itertools import chain
+from itertools import chain, count
 from pathlib import Path
 from typing import IO, Any, TypeAlias
 
@@ -58,7 +58,7 @@ def write_parts(parts: Parts, file: IO[bytes], format: str) -> int:
         nonlocal rows
         for frame in [parts] if isinstance(parts, pd.DataFrame) else parts:
             rows += len(frame)
-            table = pa.Table.from_pandas(frame, preserve_index=False)
+            table = _table(frame, unique=format in ("parquet", "jsonl", "json"))
             yield from [table] if format == "parquet" else _slices(_plain(table))
 
     with gzip.GzipFile("", "wb", 6, file) if packed else nullcontext(file) as sink:
@@ -68,34 +68,46 @@ def write_parts(parts: Parts, file: IO[bytes], format: str) -> int:
 
 def write_json_list(records: Iterable[object], file: IO[bytes]) -> int:
     file.write(b"[")
-    count = 0
-    for count, record in enumerate(records, 1):
-        file.write(f"{',' if count > 1 else ''}\n{_json_line(record)}".encode())
+    written = 0
+    for written, record in enumerate(records, 1):
+        file.write(f"{',' if written > 1 else ''}\n{_json_line(record)}".encode())
     file.write(b"\n]\n")
-    return count
+    return written
 
 
 def records_of(frame: pd.DataFrame) -> Iterator[dict[str, Any]]:
     """The rows as JSON can hold them, with None for an empty cell."""
-    return _records(_slices(_plain(pa.Table.from_pandas(frame, preserve_index=False))))
+    return _records(_slices(_plain(_table(frame, unique=True))))
+
+
+def _table(frame: pd.DataFrame, unique: bool) -> pa.Table:
+    """A user's headers may repeat. Where a format needs them `unique`, repeats get a number."""
+    if frame.columns.is_unique:
+        return pa.Table.from_pandas(frame, preserve_index=False)
+    names: dict[str, None] = {}
+    for header in frame.columns:
+        numbered = chain([header], (f"{header}.{number}" for number in count(1)))
+        names[next(name for name in numbered if name not in names)] = None
+    table = _table(frame.set_axis(list(names), axis=1), unique)
+    return table if unique else table.rename_columns(list(frame.columns))
 
 
 def _plain(table: pa.Table) -> pa.Table:
     """Times as ISO 8601 text and categories as their values: only Parquet has types for those."""
-    for index, column in enumerate(table.columns):
-        if pa.types.is_dictionary(column.type):
-            column = column.cast(column.type.value_type)
-        elif pa.types.is_timestamp(column.type) and column.type.tz:
-            seconds = column.cast(pa.timestamp("s"), safe=False)  # in UTC
-            column = pc.strftime(seconds, "%Y-%m-%dT%H:%M:%SZ")
-        else:
-            continue
-        table = table.set_column(index, table.field(index).name, column)
-    return table
+    return pa.table([_plain_column(column) for column in table.columns], table.column_names)
+
+
+def _plain_column(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_dictionary(column.type):
+        return column.cast(column.type.value_type)
+    if pa.types.is_timestamp(column.type) and column.type.tz:
+        seconds = column.cast(pa.timestamp("s"), safe=False)  # in UTC
+        return pc.strftime(seconds, "%Y-%m-%dT%H:%M:%SZ")
+    return column
 
 
 def _slices(table: pa.Table) -> Iterator[pa.Table]:
-    rows = max(_CELLS_AT_ONCE // max(table.num_columns, 1), 100)
+    rows = max(_CELLS_AT_ONCE // max(table.num_columns, 1), 250)
     return (table.slice(start, rows) for start in range(0, max(len(table), 1), rows))
 
 

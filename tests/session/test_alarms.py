@@ -1,0 +1,103 @@
+import json
+import time
+
+import pytest
+from playwright.sync_api import expect
+from prometheus_client.parser import text_string_to_metric_families
+
+from cams_core import InputError, Store, read_stream
+from tests.made_streams import answer, make_frame
+
+FRAME = make_frame(1600, (0.97, 0.9, 0.85, 0.8))
+ITEMS, TRUTH = FRAME.drop(columns="label"), FRAME.set_index("id")["label"].to_dict()
+LIES = {item: "c0" if label != "c0" else "c1" for item, label in TRUTH.items()}
+
+
+def live(store, name="live", rate=50):
+    return store.create(name, read_stream(ITEMS[:100]), "cams", live=True, rate=rate)
+
+
+def feed(session, items, truth=TRUTH):
+    for start in range(0, len(items), 100):
+        session.add(items[start : start + 100])
+        if truth:
+            answer(session, truth)
+
+
+def with_a_silent_model(store, name="live"):
+    session = live(store, name, rate=5)
+    feed(session, ITEMS[100:600])
+    feed(Store(store.path).open(name), ITEMS[600:800].assign(pred_m1=None))
+    return session
+
+
+def test_a_risen_loss_is_flagged_once_though_the_votes_look_the_same(store):
+    session = live(store)
+    feed(session, ITEMS[100:1100])
+    assert session.alarms().empty
+    feed(session, ITEMS[1100:], LIES)
+    (alarm,) = session.alarms().itertuples()
+    assert alarm.kind == "loss_rose" and 1000 < alarm.since < alarm.round <= 1500
+    assert alarm.message.startswith("The loss has risen since about round")
+
+
+def test_a_silent_model_is_named_across_a_reopening_and_can_be_acknowledged(store, cams):
+    session = with_a_silent_model(store)
+    (alarm,) = session.alarms().itertuples()
+    assert (alarm.kind, alarm.model, alarm.since) == ("model_silent", "m1", 601)
+    assert "m1 has stopped answering" in cams("status", "live").output
+    (listed,) = json.loads(cams("alarms", "live", "--acknowledge", alarm.id, "--json").output)
+    assert listed["acknowledged_by"] == "local"
+    with pytest.raises(InputError, match="no alarm"):
+        session.acknowledge(alarm.id + 1)
+
+
+def test_retiring_a_model_raises_no_alarm(store):
+    session = live(store, rate=5)
+    feed(session, ITEMS[100:600])
+    session.retire_model("m0")
+    feed(session, ITEMS[600:1000].drop(columns="pred_m0"))
+    assert session.alarms().empty
+
+
+def test_a_queue_stalls_once_by_its_length_but_not_by_one_large_batch(store):
+    session = live(store, rate=100)
+    session.add(ITEMS[100:1100])
+    assert session.status().open_queries > 50 and session.alarms().empty
+    feed(session, ITEMS[1100:1400], truth=None)
+    assert session.alarms()["kind"].tolist() == ["queue_stalled"]
+
+
+def test_a_queue_stalls_by_its_age_with_nothing_added(store, monkeypatch):
+    session = live(store)
+    session.add(ITEMS[100:300])
+    assert session.alarms().empty
+    later = time.time() + 25 * 3600
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert "for 25 hours" in session.alarms()["message"].item()
+
+
+def test_alarms_are_served_as_json_and_as_prometheus_metrics(store, client_for):
+    name = 'a "quoted" name'
+    with_a_silent_model(store, name)
+    client = client_for()
+
+    def unacknowledged():
+        families = text_string_to_metric_families(client.get("/api/metrics").text)
+        (family,) = (each for each in families if each.name == "cams_alarms_unacknowledged")
+        return [sample.labels for sample in family.samples if sample.value]
+
+    assert unacknowledged() == [{"session": name, "kind": "model_silent"}]
+    (alarm,) = client.get(f"/api/sessions/{name}/alarms").json()
+    client.post(f"/api/sessions/{name}/alarms/{alarm['id']}/acknowledge").raise_for_status()
+    assert unacknowledged() == []
+
+
+def test_the_monitor_page_shows_an_alarm_until_it_is_acknowledged(store, server, page):
+    session = with_a_silent_model(store)
+    page.goto(f"{server.url}/monitor?session=live")
+    expect(page.get_by_role("alert")).to_contain_text("m1 has stopped answering")
+    expect(page.get_by_text("Predicted wrongly")).to_be_visible()
+    page.get_by_role("button", name="Acknowledge").click()
+    expect(page.get_by_text("No alarm waits")).to_be_visible()
+    assert session.alarms()["acknowledged_by"].notna().all()
