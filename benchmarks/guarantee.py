@@ -85,14 +85,14 @@ def misses(runs: int) -> None:
 @folder_argument
 @click.option("--labels", "count", default=5_000)
 def waits(folder: Path, count: int) -> None:
-    """Milliseconds from an answer to the next query on covtype, for a script that never pauses."""
+    """CPU milliseconds from an answer to the next query on covtype, with no pause to think."""
     table = pd.read_parquet(folder / "covtype.parquet")
     for name, options in {"budget": {"budget": count + 100}, "target": {"target": 0.95}}.items():
         with _session(table, **options) as (session, truth):
             waited = 1000 * np.array(_answer(session, truth, count))
-            start = time.perf_counter()
+            start = time.process_time()
             Store(session.key[0]).open(session.name).ask()
-            reopening = time.perf_counter() - start
+            reopening = time.process_time() - start
         for part, each in {"all": waited, "last 500": waited[-500:]}.items():
             median, high, top = np.quantile(each, [0.5, 0.95, 1])
             click.echo(
@@ -113,14 +113,14 @@ def _session(table: pd.DataFrame, **options: Any) -> Iterator[tuple[Session, pd.
 
 
 def _answer(session: Session, truth: pd.Series, most: float = np.inf) -> list[float]:
-    """Returns the seconds from each answer to the next query."""
+    """Returns the CPU seconds, of all threads, from each answer to the next query."""
     waited: list[float] = []
     query = session.ask()
     while query and len(waited) < most:
-        label, start = truth[query.item_id], time.perf_counter()
+        label, start = truth[query.item_id], time.process_time()
         session.tell(query, label)
         query = session.ask()
-        waited.append(time.perf_counter() - start)
+        waited.append(time.process_time() - start)
     return waited
 
 

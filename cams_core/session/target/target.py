@@ -46,7 +46,7 @@ class Target:
                     queries.settle(state, record, "withdraw", "")
             elif not (state.settings.rate or log.allowance):
                 # The strategy keeps its first labels, which the estimate and leaderboard need.
-                room = DEFAULT_BUDGET if budget is None else budget - log.target_spent
+                room = DEFAULT_BUDGET if budget is None else (budget - log.target_spent) // 4
                 kept = max(min(room, DEFAULT_BUDGET), log.committed)
                 if kept < log.budget:
                     state.append(Event("budget", amount=kept))
