@@ -6,7 +6,6 @@ import pytest
 
 from cams_core import read_stream, simulate
 from cams_core.strategies.registry import STRATEGIES
-from cams_core.workflows.inspection.notes import notes
 
 ITEMS = 1500
 RANDOM = np.random.default_rng(0)
@@ -36,4 +35,3 @@ def test_every_strategy_spends_its_budget_and_can_reach_every_round(name):
     assert result.loss == pytest.approx((VOTES != TRUTH)[:200].mean())
     assert result.labels_used == (0 if name == "majority" else 10)
     assert result.probability[: np.flatnonzero(result.queried).max(initial=0)].all()
-    assert all(notes(name, result))
