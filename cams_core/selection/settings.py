@@ -72,10 +72,6 @@ class Settings:
         if not (0 < self.delta < 1 and 0 < self.epsilon < 1):
             raise InputError("delta and epsilon must lie between 0 and 1.")
 
-    def earned(self, items: Any) -> Any:
-        """The labels that the rate adds to the budget over so many items (a number or an array)."""
-        return (self.rate or 0) * items // RATE_ITEMS
-
 
 def whole_number(name: str, value: object, least: int = 0) -> int:
     """The value as an int, or an InputError that names the setting."""

@@ -71,8 +71,8 @@ class Result:
         label[~skipped] = [answer.label for answer in self.feedback]
         played = self.prediction, self.risk, self.probability
         played_rounds = PlayedRounds(*played, drawn, skipped, self.mistakes[drawn], label)
-        layout, items = self.stream.layout, len(self.order)
-        return Evidence(layout, self.setup, played_rounds, self.feedback, items, self._rows_at)
+        run = self.setup, played_rounds, self.feedback, len(self.order), self._rows_at
+        return Evidence(self.stream.layout, *run, mapping=self.stream.mapping)
 
     def _rows_at(self, positions: Codes) -> pa.Table:
         return self.stream.table.take(self.order[positions])
