@@ -8,6 +8,7 @@ from cams_core.server.ui.actions import action_button, draft, save_button
 from cams_core.server.ui.components import class_picker
 from cams_core.server.ui.context import choose_session
 from cams_core.server.ui.frame import REFRESH_SECONDS, errors_shown
+from cams_core.server.ui.glossary import explained
 from cams_core.server.ui.text import literal
 from cams_core.server.ui.users import manage_users
 from cams_core.server.ui.viewer import owners_only, viewer
@@ -182,7 +183,9 @@ def edit_settings(session: Session) -> None:
             0,
             100,
             format="%d%%",
-            help="A second opinion costs one label of the budget. The first answer is not shown.",
+            help=explained(
+                "Each costs one label. The first answer is not shown.", "second opinion"
+            ),
             **draft(keys[1], saved[1]),
         )
         with st.container(horizontal=True, vertical_alignment="center"):

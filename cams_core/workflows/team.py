@@ -9,6 +9,7 @@ import pandas as pd
 from scipy.stats import binomtest
 
 from cams_core.errors import ConflictError
+from cams_core.session.agreement import ratings
 from cams_core.session.log import Answer
 from cams_core.session.session import LEASE_SECONDS, Session
 from cams_core.session.view import LogView
@@ -104,29 +105,20 @@ def _pairs(log: LogView) -> list[Pair]:
     ]
 
 
-def _ratings(pair: Pair) -> tuple[int, int]:
-    """As given, before any correction. A bare "wrong" agrees with any class but the prediction."""
-    first, second = (answer.first_label for answer in pair)
-    named = max(first, second)
-    if NONE in (first, second) and named != _prediction(pair):
-        return named, named
-    return first, second
-
-
 def _prediction(pair: Pair) -> int:
     return pair[1].query.prediction if pair[1].query else NONE
 
 
 def _agree(pair: Pair) -> bool:
-    return len(set(_ratings(pair))) == 1
+    return len(set(ratings(*pair))) == 1
 
 
 def _agreement(pairs: list[Pair]) -> Agreement:
-    agreed, ratings = sum(map(_agree, pairs)), 2 * len(pairs)
+    agreed, given = sum(map(_agree, pairs)), 2 * len(pairs)
     interval = binomtest(agreed, len(pairs)).proportion_ci(method="wilson")
-    counts = Counter(rating for pair in pairs for rating in _ratings(pair)).values()
+    counts = Counter(rating for pair in pairs for rating in ratings(*pair)).values()
     # The chance that two ratings taken from the whole pile differ.
-    expected = 1 - sum(count * (count - 1) for count in counts) / (ratings * (ratings - 1))
+    expected = 1 - sum(count * (count - 1) for count in counts) / (given * (given - 1))
     alpha = 1 - (1 - agreed / len(pairs)) / expected if expected else None
     return Agreement(len(pairs), agreed, float(interval.low), float(interval.high), alpha)
 

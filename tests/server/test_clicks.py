@@ -105,6 +105,20 @@ def sweep(page, store, title, address):
         is_open = page.url == here
 
 
+def pages_in_menus(page):
+    """Title → address."""
+    links, pages = page.locator("a[data-testid^=stTopNav]"), {}
+    links.first.wait_for()
+    for menu in settled(page).get_by_test_id("stTopNavSection").filter(visible=True).all():
+        menu.click()
+        page.get_by_test_id("stTopNavDropdownLink").first.wait_for()
+        found = links.evaluate_all("all => all.map(a => [a.innerText.split('\\n').pop(), a.href])")
+        pages |= {title: address for title, address in found if title}
+        page.keyboard.press("Escape")
+        page.get_by_test_id("stTopNavDropdownLink").first.wait_for(state="detached")
+    return pages
+
+
 def test_a_double_click_acts_once_and_destroying_asks_first(store, server, page):
     disputed(store, "team", conflicts=6)
     for name in ("spare", "other"):
@@ -115,15 +129,11 @@ def test_a_double_click_acts_once_and_destroying_asks_first(store, server, page)
         add_user(store.database, name, "annotator")
     page.add_init_script(WATCH)
     page.goto(f"{server.url}/?session=team&token={token}")
-    links = page.get_by_test_id("stTopNavLink")
-    links.first.wait_for()
-    pages = dict(
-        links.evaluate_all("all => all.map(a => [a.innerText.split('\\n').pop(), a.href])")
-    )
+    pages = pages_in_menus(page)
 
     acted = {title: sweep(page, store, title, url.split("?")[0]) for title, url in pages.items()}
 
     assert {"Revoke", "Makealink", "ana:c", "ben:c"} <= acted["Team"]
     assert {"Startthenewsession", "Merge"} <= acted["History"]
-    assert all(acted[title] for title in ("Label", "Sessions", "New session", "Compare"))
+    assert all(acted[title] for title in ("Label", "All sessions", "New session", "Compare"))
     assert "Traceback" not in server.output()

@@ -10,6 +10,7 @@ from cams_core import Store
 from cams_core.server.access.people import add_user
 from cams_core.workflows.team import team_of
 from tests.made_streams import make_stream
+from tests.menus import open_page
 from tests.server.teams import disputed
 from tests.serving import Server, next_item, settled
 
@@ -37,7 +38,10 @@ def click(page, name):
 
 
 def go_to(page, title):
-    settled(page).get_by_test_id("stTopNavLink").filter(has_text=title).click()
+    if title == "Label":
+        settled(page).get_by_test_id("stTopNavLink").filter(has_text=title).click()
+    else:
+        open_page(settled(page), "Sessions" if title == "All sessions" else "This session", title)
 
 
 def test_each_save_is_stored_and_drafts_and_links_outlive_other_buttons(app, visit, page, new_page):
@@ -68,7 +72,7 @@ def test_each_save_is_stored_and_drafts_and_links_outlive_other_buttons(app, vis
     click(page, "Undo")
     expect(page.get_by_role("button", name="ben: c")).to_have_count(2)
     assert len(team_of(session).conflicts) == 2
-    go_to(page, "Sessions")
+    go_to(page, "All sessions")
     expect(page.get_by_text("Stored in")).to_be_visible()
     go_to(page, "Team")
     expect(guidelines).to_have_value("A draft.")
@@ -96,7 +100,7 @@ def test_a_tab_follows_its_session_through_a_rename_and_never_swaps_it(app, visi
     visit("")
     next_item(page)
     store.create("later", make_stream(20))
-    go_to(page, "Sessions")
+    go_to(page, "All sessions")
     expect(page.get_by_text("**first**")).to_be_visible()
     assert not team_of(session).holders
     page.get_by_role("button", name="Rename").nth(1).click()
@@ -109,7 +113,7 @@ def test_a_tab_follows_its_session_through_a_rename_and_never_swaps_it(app, visi
     store.rename("second", "third")
     go_to(page, "History")
     expect(page.get_by_text("“second” is now named “third”.")).to_be_visible()
-    go_to(page, "Sessions")
+    go_to(page, "All sessions")
     page.get_by_role("button", name="Delete").nth(1).click()
     expect(page.get_by_text("This cannot be undone")).to_be_visible()
     assert "third" in store.names()

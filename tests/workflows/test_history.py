@@ -101,10 +101,10 @@ def test_a_user_corrects_downloads_and_changes_the_session(store, tmp_path, serv
     assert download.value.suggested_filename == "s-results.csv"
     assert pd.read_csv(download.value.path())["label"][1] == "*new* $x$"
 
-    page.get_by_label("Labels in all").fill("5")
+    page.get_by_role("spinbutton", name="Labels in all").fill("5")
     page.get_by_role("button", name="Set the budget").click()
     expect(page.get_by_text("cannot go below 12")).to_be_visible()
-    page.get_by_label("Labels in all").fill("45")
+    page.get_by_role("spinbutton", name="Labels in all").fill("45")
     page.get_by_role("button", name="Set the budget").click()
     expect(page.get_by_text("The budget is 45, with 33 left.")).to_be_visible()
 

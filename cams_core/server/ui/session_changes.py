@@ -9,6 +9,7 @@ from cams_core.errors import InputError, Message
 from cams_core.selection.settings import LARGEST_NUMBER
 from cams_core.server.ui.actions import draft, save_button, start_button
 from cams_core.server.ui.frame import REFRESH_SECONDS, errors_shown
+from cams_core.server.ui.glossary import explained
 from cams_core.server.ui.store import current_store
 from cams_core.server.ui.text import literal
 from cams_core.server.ui.upload import upload_labels
@@ -35,7 +36,9 @@ def change_budget(session: Session) -> None:
         st.form(f"{key} form", border=False),
         st.container(horizontal=True, vertical_alignment="bottom"),
     ):
-        st.number_input("Labels in all", 0, most, step=10, **draft(key, min(status.budget, most)))
+        about = explained("The labels that are already given count too.", "budget")
+        saved = min(status.budget, most)
+        st.number_input("Labels in all", 0, most, step=10, help=about, **draft(key, saved))
         save_button("Set the budget", save, key=key, in_form=True)
     _show_budget_use(session)
 

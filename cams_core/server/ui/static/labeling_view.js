@@ -112,9 +112,11 @@ function fitText(words) {
   }
 }
 
+const glossary = (term) => el("a", { href: `glossary#${term}`, target: "_blank", className: "cams-muted" }, "Why?");
+
 function verdict(labeling) {
   const { card, stage } = labeling.view;
-  if (labeling.hidesPrediction) return box("cams-verdict cams-muted", "Blind: the prediction is hidden.");
+  if (labeling.hidesPrediction) return box("cams-verdict cams-muted", "Blind: the prediction is hidden.", glossary("blind"));
   if (card.prediction === null) return box("cams-verdict", "No model answered.");
   const rightWrong = stage === "query" && labeling.view.query.rightWrong;
   return box("cams-verdict",
