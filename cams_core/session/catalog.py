@@ -81,16 +81,15 @@ class Store:
             raise InputError("The stream has no items. Only a live session can start empty.")
         engine.check_settings(stream.layout, settings)
         table, truth, database = stream.table, stream.truth, self.database
-        if settings.shuffle:
-            order = engine.play_order(settings, len(stream))
-            table, truth = table.take(order), None if truth is None else truth[order]
+        order = engine.play_order(settings, len(stream)) if settings.shuffle else None
         with database.write():
             session_id = sessions.insert(database, name, settings, stream)
-            for written in write_chunks(database, session_id, 0, table, truth):
+            for written in write_chunks(database, session_id, 0, table, truth, order):
                 if progress:
                     progress(written / max(len(stream), 1))
             if settings.live:
-                items.insert_ids(database, session_id, 0, table["id"].to_pylist())
+                ids = table["id"] if order is None else table["id"].take(order)
+                items.insert_ids(database, session_id, 0, ids.to_pylist())
             files = ((path, read()) for path, read in stream.media.items())
             items.insert_media(database, session_id, files)
             session = Session(database, session_id)  # not cached, since the transaction may fail

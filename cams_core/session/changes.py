@@ -146,10 +146,10 @@ def _store_predictions(state: State, model: str, predictions: Mapping[str, objec
     codes = [_vote(state, cell) for cell in distinct]
     votes = np.full(len(state.items), NOT_RUN, np.int16)
     votes[labels.positions_of(state, ids)] = np.array([*codes, NONE])[which]
-    votes, start = state.coding.to_stored(votes), 0
+    slots, start = state.coding.to_stored(votes), 0
     while start < len(votes):
         _, table, truth = stored.read_chunk(state.database, state.id, start)
-        column = pa.array(votes[start : start + len(table)])
+        column = pa.array(slots[start : start + len(table)])
         table = table.append_column(pred_column(model), column)
         stored.put_chunk(state.database, state.id, start, table, truth)
         start += len(table)

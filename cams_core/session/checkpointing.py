@@ -1,4 +1,4 @@
-"""When a session stores a checkpoint."""
+"""Learning and checkpoints that happen outside the store's write lock."""
 
 from contextlib import suppress
 
@@ -10,6 +10,19 @@ EVERY = 32  # events
 _MOST_LESSONS = 4 * EVERY  # that a person is kept waiting for
 
 
+def learn_ahead(state: State) -> None:
+    """Call it outside a transaction, so that learning many lessons holds no one else up."""
+    with state.reading():
+        learner, lessons = state.ready_learner(), state.tally.lessons
+        if (learner.behind(lessons) or 0) <= EVERY:
+            return
+        fork = learner.fork()
+    fork.after(lessons)
+    with state.reading():
+        if fork.items is state.items:
+            state.adopt(fork)
+
+
 def save_if_due(state: State) -> None:
     """Call it outside a transaction. A store that cannot take it loses nothing."""
     if state.since_checkpoint < EVERY:
@@ -17,6 +30,8 @@ def save_if_due(state: State) -> None:
     with suppress(StoreError):
         with state.reading():
             state.since_checkpoint = 0
+            if state.tally.targets and not state.settings.live:  # a target reads the whole log
+                return
             learner, lessons = state.ready_learner(), state.tally.lessons
             if (learner.behind(lessons) or 0) > _MOST_LESSONS:
                 return

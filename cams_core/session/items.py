@@ -18,10 +18,20 @@ _CACHED_CHUNKS = 8
 
 
 def write_chunks(
-    database: Database, session_id: int, start: int, table: pa.Table, truth: Codes | None
+    database: Database,
+    session_id: int,
+    start: int,
+    table: pa.Table,
+    truth: Codes | None,
+    order: Codes | None = None,
 ) -> Iterator[int]:
-    """Yields the number of rows written so far. An empty table still records the columns."""
+    """Yields the number of rows written so far. An empty table still records the columns.
+
+    With `order`, the rows are written in that order, without a shuffled copy of them all.
+    """
     table = table.replace_schema_metadata()
+    if order is not None:  # `take` would join the table's pieces anew for each chunk
+        table, truth = table.combine_chunks(), None if truth is None else truth[order]
     rows = _CHUNK_ROWS
     if table.get_total_buffer_size() > _CHUNK_BYTES:  # which is quicker to find than `nbytes`
         rows = min(max(_CHUNK_BYTES * len(table) // max(table.nbytes, 1), 1), rows)
@@ -30,7 +40,8 @@ def write_chunks(
         known = None if truth is None or (truth[part] == NONE).all() else truth[part]
         # A chunk of no rows must not take the place of the first real one.
         position = start + offset if len(table) else -1
-        stored.put_chunk(database, session_id, position, table[part].combine_chunks(), known)
+        items = table[part].combine_chunks() if order is None else table.take(order[part])
+        stored.put_chunk(database, session_id, position, items, known)
         yield min(offset + rows, len(table))
 
 

@@ -48,7 +48,7 @@ def new_class_name(label: object) -> str:
 
 
 def refuse_class_numbers(state: State, given: Iterable[object]) -> None:
-    """Where the classes are words, a model that answers 0 or 1 has left out their names."""
+    """Where the classes are words, a program that sends 0 or 1 has left out their names."""
     classes = state.layout.classes
     for label in given:
         is_new_number = find_class(state, label) is None and _is_number(_spelled(label))
@@ -88,6 +88,8 @@ def add_by_id(state: State, labels: Mapping[str, object], annotator: str, late: 
     if not isinstance(labels, Mapping | pd.Series):
         raise InputError("Give the labels by item id, in a dict such as {'r1': 'negative'}.")
     ids, given = [key for key, _ in labels.items()], [label for _, label in labels.items()]
+    if late:
+        refuse_class_numbers(state, given)
     by_position = dict(zip(positions_of(state, ids), given, strict=True))
     return _bring(state, by_position, annotator, late)
 

@@ -24,7 +24,9 @@ def played_rounds(state: State, last: int | None = None) -> PlayedRounds:
     late = {at for at in others if log.answers[at].late}
     # A label that came in another way counts as drawn only where the strategy's own draw hit it.
     hit = _drawn(state, others)
-    supplied = fairly_supplied(*map(_sorted, (hit & late, answered | skipped, unanswered - others)))
+    expired_or_open = unanswered - (others - late)
+    fates = (hit & late) - expired_or_open, answered | skipped, expired_or_open
+    supplied = fairly_supplied(*map(_sorted, fates))
     drawn = _sorted(answered | skipped | (hit - late) | set(supplied.tolist()))
     given = [None if at in skipped else log.answers[at] for at in drawn.tolist()]
     label, judged, wrong = _judged(given, prediction[drawn - start])
@@ -32,9 +34,17 @@ def played_rounds(state: State, last: int | None = None) -> PlayedRounds:
     _, certain, checked_wrong = _judged(
         [log.answers[at] for at in checked.tolist()], prediction[checked - start]
     )
-    per_round = prediction, rounds["risk"], history.chance(start)
-    per_draw = drawn - start, ~judged, wrong, label
-    return PlayedRounds(*per_round, *per_draw, checked[certain] - start, checked_wrong[certain])
+    return PlayedRounds(
+        prediction=prediction,
+        risk=rounds["risk"],
+        chance=history.chance(start),
+        drawn=drawn - start,
+        skipped=~judged,
+        wrong=wrong,
+        label=label,
+        checked=checked[certain] - start,
+        checked_wrong=checked_wrong[certain],
+    )
 
 
 def evidence(state: State, last: int | None = None) -> Evidence:

@@ -63,11 +63,11 @@ class PlainRows:
             texts = pa.array(cells, kind)
             if texts.buffers()[2].size <= limits.CELL_BYTES:  # or one cell may be too long
                 return texts
-        elif kinds == {float} and kind == pa.float64():
+        elif kinds == {float} and pa.types.is_floating(kind):
             values = np.array(cells)
             is_share = name.startswith((CONF, PROB)) and values.min() >= 0 and values.max() <= 1
             if np.isfinite(values).all() if name in self._numbers else is_share:
-                return pa.array(values)
+                return pa.array(values, kind)
         raise _NotPlainError
 
 

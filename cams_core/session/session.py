@@ -263,6 +263,8 @@ class Session:
 
         A new class gives an InputWarning, or a call of `warn` with its text.
         """
+        if self._state.settings.live:
+            checkpointing.learn_ahead(self._state)
         with self._state.writing():
             first = self._state.played
             decisions = live.add(self._state, rows, warn or _warn)

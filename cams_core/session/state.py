@@ -33,6 +33,12 @@ class State:
     so asking, answering and adding do without them. Do not keep `tally` across an `append`.
     """
 
+    tally: Tally
+    _history: History
+    _learner: Learner | None
+    _last_segment: int  # its id
+    _last_segments: dict[int, Segment | None]  # by pass
+
     def __init__(self, database: Database, session_id: int) -> None:
         self.database, self.id = database, session_id
         self._as_made = self.definition = sessions.definition(database, session_id)
@@ -89,7 +95,7 @@ class State:
         if name not in self._memo or self._memo[name][0] != key:
             value = work_out()
             self._memo[name] = key, value
-        return self._memo[name][1]  # type: ignore[no-any-return]
+        return self._memo[name][1]
 
     def second_opinions_due(self) -> list[Answer]:
         if not (share := self.profile.second_share):
@@ -215,7 +221,7 @@ class State:
         self.coding = Coding(first.layout, journal.events_of_kinds(database, self.id, coding.KINDS))
         self.definition = replace(first, settings=self._with_todays_objective(first.settings))
         self.items = StoredItems(database, self.id, self.coding)
-        self.tally: Tally = Log(self.coding, self.settings.budget)
+        self.tally = Log(self.coding, self.settings.budget)
         if saved := checkpoints.tally(database, self.id, self.coding.revision):
             pending = journal.queries_with_ids(database, self.id, saved["open"] + saved["deferred"])
             queries = (self._recoded(query, self.coding.from_stored) for query in pending)
@@ -225,9 +231,7 @@ class State:
             segments.Table(database, self.id, len(first.layout.experts)), self.coding
         )
         self._second_opinions = SecondOpinions(self.settings.seed)
-        self._last_segment = 0  # its id
-        self._last_segments: dict[int, Segment | None] = {}  # by pass
-        self._learner: Learner | None = None
+        self._last_segment, self._last_segments, self._learner = 0, {}, None
         self._memo: dict[str, tuple[object, Any]] = {}
 
     def _with_todays_objective(self, settings: Settings) -> Settings:

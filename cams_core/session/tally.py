@@ -89,7 +89,7 @@ class Tally:
 
     def can_apply(self, event: Event) -> bool:
         """False for an event that rests on earlier answers, which only a whole `Log` holds."""
-        if event.kind == "answer":
+        if event.kind in ("answer", "skip"):
             return not self.open[event.query_id or 0].purpose
         return event.kind not in ("undo", "correct", "uncorrect", "known", "late")
 

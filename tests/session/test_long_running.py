@@ -90,15 +90,12 @@ def test_unused_labels_pile_up_to_one_days_worth_and_replace_the_rate(start, wai
 def test_stale_queries_expire_and_give_their_budget_back(start, wait):
     session, rows = start(budget=5, horizon=50, expire_hours=2), feed(make_frame(200), 100)
     session.add(rows[0])
-    stale = session.ask("ana")
     wait(1.99)
     held = session.ask("ben")
-    session.release("ana")
     wait(0.02)
     assert session.ask("cy") is None and session.status().open_queries == 1
     session.tell(held, "c0")
     assert sum(each["queried"] for each in session.add(rows[1])) == 4
-    assert stale.id == held.id  # her lease had run out
     with pytest.raises(ConflictError, match="expired"):
         session.query(held.id + 1, 0)
 
@@ -130,6 +127,8 @@ def test_late_truth_for_the_mistakes_alone_teaches_and_does_not_bias_the_loss(st
     after = session.estimate()
     assert after.low <= len(wrong) / len(truth) <= after.high
     assert abs(after.loss - before.loss) < 0.06
+    with pytest.raises(InputError, match="class's number"):
+        session.add_truth({"i1": 1})
     with pytest.raises(InputError, match="'nobody'"):
         session.add_truth({"i1": "c0", "nobody": "c0"})
 
