@@ -239,9 +239,9 @@ def mean_table(rows: pd.DataFrame, by: str, columns: dict[str, tuple[str, str]])
 
 @click.command(help=__doc__)
 @click.argument("folder", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--shuffles", default=6, type=click.IntRange(1), help="Runs of cams-plus.")
+@click.option("--shuffles", default=4, type=click.IntRange(1), help="Runs of cams-plus.")
 @click.option(
-    "--repeats", default=2, type=click.IntRange(1), help="Of the other cases and verdicts."
+    "--repeats", default=1, type=click.IntRange(1), help="Of the other cases and verdicts."
 )
 @click.option("--write", is_flag=True, help="Put the tables into docs/results.md.")
 def main(folder: Path, shuffles: int, repeats: int, write: bool) -> None:

@@ -5,6 +5,7 @@ import streamlit as st
 from cams_core.selection.results import findings, words
 from cams_core.selection.router import Router
 from cams_core.server.ui.actions import action_button
+from cams_core.server.ui.cascade import show_cascade
 from cams_core.server.ui.context import choose_session, open_page
 from cams_core.server.ui.downloads import downloads
 from cams_core.server.ui.sections import show_blocks, show_finding
@@ -58,7 +59,8 @@ def second_look_tab() -> None:
 
 
 def cost_tab() -> None:
-    if costs := session.costs():
+    show_cascade(session)
+    if (costs := session.costs()) and not verdict.early:
         show_finding(findings.by_cost(verdict, costs))
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from cams_core.selection.cascade.finding import cascade_results
 from cams_core.selection.estimates.loss import Estimate
 from cams_core.selection.estimates.verdict import Verdict
 from cams_core.selection.results import findings
@@ -90,7 +91,8 @@ class Results:
 
 def gather_results(session: "Session") -> Results:
     """The session's results."""
-    verdict, costs = Verdict(session.evidence()), session.costs()
+    evidence, costs = session.evidence(), session.costs()
+    verdict = Verdict(evidence)
     choice, names = findings.has_choice(verdict), verdict.models
     said = {"model": findings.which_model(verdict)}
     if choice:
@@ -104,7 +106,10 @@ def gather_results(session: "Session") -> Results:
     if choice and costs:
         said["cost"] = findings.by_cost(verdict, costs)
 
-    parts = {"guarantee": guarantee_finding(session)}
+    parts = {
+        "cascade": cascade_results(evidence, costs) if choice else None,
+        "guarantee": guarantee_finding(session),
+    }
     said |= {topic: part[0] for topic, part in parts.items() if part}
 
     advised = choice and not verdict.early

@@ -23,20 +23,20 @@ _TERMS = [1, 1, 1, 5, 5, 7]  # the level, the two slopes, and each kind of knot
 
 
 class _Prior(NamedTuple):
-    """One view of how the log odds of a mistake follow those of the strategy's risk."""
+    """How the log odds of a mistake follow those of the strategy's risk."""
 
     level: float
     slope: float
     spread: Floats  # per feature: its weight's standard deviation
 
 
-_PRIORS = (
-    _Prior(-0.1, 0.9, np.repeat([1.0, 0.35, 0.5, 0.65, 0.4, 0.5], _TERMS)),
-    # The stream has changed in a way that the strategy does not see, so its risk says little.
-    _Prior(0.5, 0.0, np.repeat([1.0, 0.2, 0.3, 0.3, 0.3, 1.3], _TERMS)),
-)
-# The chance of the second view before any label. A recent window is looked at to find a change.
-_CHANGED, _CHANGED_IN_WINDOW = 0.1, 0.6
+_STEADY = _Prior(-0.1, 0.9, np.repeat([1.0, 0.35, 0.5, 0.65, 0.4, 0.5], _TERMS))
+# After a change in the stream that the strategy does not see, its risk says little.
+_CHANGED = _Prior(0.5, 0.0, np.repeat([1.0, 0.2, 0.3, 0.3, 0.3, 1.3], _TERMS))
+# When such a change came, as a share of the rounds → its chance before any label. A recent window
+# is looked at to find a change, and has few labels to show one.
+_CHANGES_IN_RUN = {np.inf: 0.9, 0.0: 0.1}
+_CHANGES_IN_WINDOW = {np.inf: 0.3, 0.0: 0.25, 0.4: 0.15, 0.7: 0.3}
 
 
 @dataclass(frozen=True)
@@ -100,21 +100,21 @@ def estimate_curve(played_rounds: PlayedRounds, stops: Codes, window: bool = Fal
         mistakes, low, high = (least + most + rest) / 2, least, most + rest
     else:
         scored = undrawn[_spread_evenly(len(undrawn))]
-        features, odds = _features(played_rounds, np.concatenate([drawn, scored]))
+        features, odds, time = _features(played_rounds, np.concatenate([drawn, scored]))
         upto = np.maximum(np.searchsorted(scored, stops), 1)
-        changed = _CHANGED_IN_WINDOW if window else _CHANGED
+        changes = _CHANGES_IN_WINDOW if window else _CHANGES_IN_RUN
 
         def reading(rows: Codes, outcomes: Flags) -> tuple[Floats, tuple[Floats, Floats, Floats]]:
             """The risk of each drawn round, and the share wrong of the undrawn ones."""
             views = []
-            for prior in _PRIORS:
-                scaled, offset = features * prior.spread, prior.level + prior.slope * odds
+            for since in changes:
+                scaled, offset = _under_prior(features, odds, time >= since)
                 weights, covariance, fit = _fit(scaled[rows], offset[rows], outcomes[rows])
                 risk = expit(scaled @ weights + offset)
                 share = _moments(scaled[len(drawn) :], risk[len(drawn) :], covariance, upto, rest)
                 views.append((fit, risk[: len(drawn)], *share))
             fits, risks, means, variances = map(np.array, zip(*views, strict=True))
-            belief = softmax(fits + np.log([1 - changed, changed]))
+            belief = softmax(fits + np.log(list(changes.values())))
             mean = belief @ means
             return belief @ risks, _interval(mean, belief @ (variances + (means - mean) ** 2))
 
@@ -156,7 +156,7 @@ def _spread_evenly(count: int) -> Codes:
     return ((steps + steps * 0.6180339887 % 1) * count / _MOST_SCORED).astype(np.intp)
 
 
-def _features(played_rounds: PlayedRounds, positions: Codes) -> tuple[Floats, Floats]:
+def _features(played_rounds: PlayedRounds, positions: Codes) -> tuple[Floats, Floats, Floats]:
     odds = logit(np.clip(played_rounds.risk[positions].astype(float), 0.02, 0.88))
     chance = np.log(np.clip(played_rounds.chance[positions], 1e-12, 1))
     eagerness = chance - np.median(chance)
@@ -164,7 +164,15 @@ def _features(played_rounds: PlayedRounds, positions: Codes) -> tuple[Floats, Fl
     knots = (odds, _RISK_KNOTS), (eagerness, _EAGERNESS_KNOTS), (time, _TIME_KNOTS)
     hats = (_hats(values, at) for values, at in knots)
     slopes = odds + 1, np.clip(eagerness, 0, 4)
-    return np.column_stack([np.ones(len(odds)), *slopes, *hats]), odds
+    return np.column_stack([np.ones(len(odds)), *slopes, *hats]), odds, time
+
+
+def _under_prior(features: Floats, odds: Floats, changed: Flags) -> tuple[Floats, Floats]:
+    """Features whose weights are standard normal, and offsets. Changed rounds get their own."""
+    parts = (_STEADY, ~changed), (_CHANGED, changed)
+    scaled = [features * prior.spread * rows[:, None] for prior, rows in parts if rows.any()]
+    steady, after = (prior.level + prior.slope * odds for prior, _ in parts)
+    return np.hstack(scaled), np.where(changed, after, steady)
 
 
 def _hats(values: Floats, knots: Floats) -> Floats:

@@ -23,13 +23,6 @@ def leaderboard(verdict: Verdict) -> Chart:
     return Chart("leaderboard", partial(_draw_leaderboard, board, _title(verdict)))
 
 
-def cost(verdict: Verdict, costs: Mapping[str, float], pick: str | None) -> Chart:
-    """Each model's score against its cost, with a star on the pick."""
-    board = _scored(verdict)
-    priced = board.assign(cost=board["model"].map(dict(costs))).dropna(subset="cost")
-    return Chart("cost", partial(_draw_cost, priced, pick, _title(verdict)))
-
-
 def _draw_leaderboard(board: pd.DataFrame, title: str) -> go.Figure:
     names, rows = [plain(model) for model in board["model"]], list(range(len(board)))
     score = go.Scatter(
@@ -63,38 +56,6 @@ def _draw_leaderboard(board: pd.DataFrame, title: str) -> go.Figure:
         height=110 + 26 * len(rows),
         margin=_MARGIN,
         showlegend=False,
-    )
-
-
-def _draw_cost(priced: pd.DataFrame, pick: str | None, title: str) -> go.Figure:
-    figure = go.Figure()
-    for worse, name, colour in (False, "Not clearly worse", ACCENT), (True, "Clearly worse", MUTED):
-        models = priced[priced["clearly_worse"] == worse]
-        named = (models["model"] == pick) | (len(priced) <= MOST_MODELS)
-        figure.add_scatter(
-            x=models["cost"],
-            y=models["score"],
-            name=name,
-            mode="markers+text",
-            text=models["model"].map(_tick).where(named, ""),
-            textposition="top right",
-            cliponaxis=False,
-            marker={
-                "color": colour,
-                "size": [18 if model == pick else 10 for model in models["model"]],
-                "symbol": ["star" if model == pick else "circle" for model in models["model"]],
-            },
-            error_y=_whiskers(models),
-            hovertext=models["model"].map(plain),
-            hovertemplate="%{hovertext}: %{y:.1%} at %{x}<extra></extra>",
-        )
-    wide = 0 < 50 * priced["cost"].min() < priced["cost"].max()
-    return figure.update_layout(
-        xaxis={"title": "Cost", "type": "log" if wide else "linear", "automargin": True},
-        yaxis={"title": title, "tickformat": ".0%", "automargin": True},
-        legend={"orientation": "h", "y": 1.12},
-        height=380,
-        margin={**_MARGIN, "r": 90},
     )
 
 

@@ -267,4 +267,4 @@ def by_cost(verdict: Verdict, costs: Mapping[str, float]) -> Finding:
         )
     if unpriced := [model for model in board["model"][board["in_use"]] if model not in costs]:
         reasons.append(f"Left out for lack of a cost: {words.names(unpriced)}.")
-    return Finding(question, headline, reasons, [charts.cost(verdict, costs, pick)])
+    return Finding(question, headline, reasons)
