@@ -1,6 +1,5 @@
 """The charts of the results."""
 
-from collections.abc import Mapping
 from functools import partial
 
 import pandas as pd
@@ -9,7 +8,7 @@ import plotly.graph_objects as go
 from cams_core.selection.estimates.verdict import Verdict
 from cams_core.selection.results import words
 from cams_core.selection.results.finding import Chart
-from cams_core.selection.results.style import ACCENT, MUTED, colours, plain
+from cams_core.selection.results.style import MUTED, colours, plain
 
 MOST_MODELS = 15
 _LONGEST_TICK = 32
