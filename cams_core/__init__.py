@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from cams_core.streams.models.language_model import LanguageModel
     from cams_core.streams.read import read_stream
     from cams_core.streams.stream import Stream
+    from cams_core.workflows.demos import read_demo
 
 __all__ = [
     "CamsError",
@@ -27,6 +28,7 @@ __all__ = [
     "Store",
     "Stream",
     "extract_class",
+    "read_demo",
     "read_stream",
     "simulate",
 ]
@@ -40,6 +42,7 @@ _MODULES = {
     "Store": "session.catalog",
     "Stream": "streams.stream",
     "extract_class": "streams.extraction",
+    "read_demo": "workflows.demos",
     "read_stream": "streams.read",
     "simulate": "selection.simulation",
 }

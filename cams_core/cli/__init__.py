@@ -3,38 +3,42 @@
 Those modules import the heavy libraries inside their functions, so that `cams --help` is quick.
 """
 
+import io
+import sys
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import click
 
+from cams_core.cli.help import COMMANDS, USAGES, write_help
 from cams_core.errors import CamsError
-
-COMMANDS = (
-    *(
-        "serve",
-        "new",
-        "status",
-        "results",
-        "export",
-        "target",
-        "costs",
-        "cascade",
-        "route",
-        "alarms",
-    ),
-    *("predict", "budget", "restart", "models", "truth", "erase"),
-    *("simulate", "compare", "backup", "users"),
-)
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(COMMANDS)
+        return list(USAGES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        return import_module(f"{__name__}.{cmd_name}").command if cmd_name in COMMANDS else None
+        if cmd_name not in USAGES:
+            return None
+        command = import_module(f"{__name__}.{cmd_name}").command
+        command.format_help = partial(write_help, command)
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, names in COMMANDS.items():
+            found = ((name, self.get_command(ctx, name)) for name in names)
+            with formatter.section(heading):
+                formatter.write_dl([(name, c.get_short_help_str(100)) for name, c in found if c])
+
+    def main(self, *args: Any, **options: Any) -> Any:
+        # A console such as Windows' cp1252 lacks some signs, which must not stop the output.
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+        return super().main(*args, **options)
 
     def invoke(self, ctx: click.Context) -> Any:
         try:
@@ -58,7 +62,12 @@ class _Commands(click.Group):
 def main(context: click.Context, db: Path | None) -> None:
     """Pick a model for each item, and ask a person only for the labels that are worth it.
 
-    With no command, it opens the app.
+    With no command, it opens the app. For example:
+
+    \b
+      cams new reviews reviews.csv --budget 100 --shuffle
+      cams
+      cams results reviews
     """
     context.obj = db
     if context.invoked_subcommand is None:

@@ -8,7 +8,7 @@ import click
 
 from cams_core.cli.input_options import input_options
 from cams_core.cli.options import db_option, family_option, json_option, stacked
-from cams_core.errors import CamsError, InputError
+from cams_core.errors import CamsError
 from cams_core.workflows.compare.plan import DEFAULT_REPEATS, DEFAULT_TOLERANCE, Plan, parse_budgets
 from cams_core.workflows.compare.presets import CUSTOM, PRESETS
 
@@ -138,15 +138,12 @@ def _source(
     store: "Store", files: tuple[Path, ...], demo: str | None, session: str | None, reading: dict
 ) -> tuple[str, "Stream"]:
     from cams_core import read_stream
-    from cams_core.workflows.demos import demos
+    from cams_core.workflows.demos import read_demo
 
     if session is not None:
         return session, store.open(session).stream()
     if demo is not None:
-        known = {each.name: each for each in demos()}
-        if demo not in known:
-            raise InputError(f"There is no demo {demo!r}. Choose from: {', '.join(known)}.")
-        return demo, known[demo].stream()
+        return demo, read_demo(demo)
     stream = read_stream(list(files), **reading)
     for warning in stream.warnings:
         click.echo(f"Warning: {warning.with_flags}", err=True)

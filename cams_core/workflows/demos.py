@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
+from cams_core.errors import InputError
 from cams_core.paths import APP_FOLDER
 from cams_core.session.catalog import Store
 from cams_core.session.store import sessions
@@ -32,6 +33,18 @@ class Demo:
 def demos() -> list[Demo]:
     listed = json.loads((APP_FOLDER / "data" / "demos.json").read_text(encoding="utf-8"))
     return [Demo(**entry | {"costs": tuple(entry.get("costs", {}).items())}) for entry in listed]
+
+
+def find_demo(name: str) -> Demo:
+    known = {each.name: each for each in demos()}
+    if name not in known:
+        raise InputError(f"There is no demo {name!r}. Choose from: {', '.join(known)}.")
+    return known[name]
+
+
+def read_demo(name: str) -> Stream:
+    """A stream that comes with CAMS: "digits" or "sentiment". Each has a `label` column."""
+    return find_demo(name).stream()
 
 
 def open_first_demo(store: Store) -> None:

@@ -1,11 +1,16 @@
 import json
+import os
 import subprocess
 import sys
 
+import click
 import pytest
 
 from cams_core import simulate
+from cams_core.cli import main
+from cams_core.cli.help import USAGES
 from tests.made_streams import answer, make_frame, make_stream, truth_of
+from tests.serving import CAMS
 
 
 @pytest.fixture
@@ -55,3 +60,18 @@ def test_quick_commands_import_no_heavy_library(store, word, unwanted):
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "click" in imported
     assert not imported & {"streamlit", "dask", "plotly", *unwanted}
+
+
+@pytest.mark.parametrize("name", USAGES)
+def test_help_gives_an_example_that_parses_ahead_of_the_options(cams, name):
+    shown = cams(name, "--help").output
+    assert shown.index(f"cams {name} {USAGES[name].example}") < shown.index("ptions:")
+    command = main.get_command(None, name)
+    command.make_parser(click.Context(command)).parse_args(USAGES[name].example.split())
+
+
+def test_a_console_that_lacks_a_sign_still_gets_the_output(store):
+    store.create("日本", make_stream(20), "cams")
+    environment = {**os.environ, "PYTHONIOENCODING": "cp1252"}
+    done = subprocess.run([*CAMS, "status"], env=environment, capture_output=True, check=True)
+    assert done.stdout.startswith(b"\\u65e5\\u672c: ")
