@@ -63,7 +63,8 @@ def write_help(command: click.Command, context: click.Context, out: click.HelpFo
     if not usage.usual:
         command.format_options(context, out)
         return
-    records = {each.opts[0]: each.get_help_record(context) for each in command.get_params(context)}
+    options = (each for each in command.get_params(context) if isinstance(each, click.Option))
+    records = {each.opts[0]: each.get_help_record(context) for each in options}
     usual = [records.pop(flag) for flag in usage.usual.split()]
     for heading, listed in (("Usual options", usual), ("Other options", records.values())):
         with out.section(heading):
