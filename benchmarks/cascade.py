@@ -17,9 +17,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from cams_core import Store, read_stream
+from cams_core import Cascade, Store, read_stream
 from cams_core.errors import InputWarning
-from cams_core.selection.cascade import Cascade
 from cams_core.selection.objective import find_objective
 from cams_core.session.session import Session
 

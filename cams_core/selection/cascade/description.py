@@ -73,6 +73,8 @@ def _steps(plan: Plan, rule: Rule, number: str) -> Iterator[tuple[int, str]]:
         if isinstance(rule, Branch):
             test = words.capital(f"{start}if {_condition(plan, rule)}")
             ending = _ending(plan, rule.yes)
+            if isinstance(rule.yes, Stop) and rule.yes.model in rule.feature.needs:
+                ending = f"stop with that answer: {percent(rule.yes.share)} of items"
             yield depth, f"{label} {test}, {ending}." if ending else f"{label} {test}:"
             if not ending:
                 yield from _steps(plan, rule.yes, label)

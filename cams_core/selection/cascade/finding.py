@@ -4,6 +4,9 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+import pandas as pd
+
 from cams_core.errors import InputError
 from cams_core.selection.cascade import description, rules
 from cams_core.selection.cascade.frontier import Frontier, fit_frontier
@@ -19,7 +22,8 @@ if TYPE_CHECKING:
     from plotly.graph_objects import Figure
 
 QUESTION = "What can a cascade save?"
-_MOST_NAMED = 10  # single models, in the chart
+_MOST_NAMED = 10  # with more models, the chart names only those on the frontier
+_NAME_ROOM = 0.2, 0.07  # of the chart's width and height
 _LONGEST_NAME = 26
 
 
@@ -69,18 +73,22 @@ def frontier_figure(frontier: Frontier, chosen: Plan) -> "Figure":
     import plotly.graph_objects as go
 
     singles, places = frontier.singles, {plan: at for at, plan in enumerate(choices(frontier))}
-    ranked = singles.sort_values(["cost", "score"], ascending=[True, False])
-    unbeaten = ranked.index[ranked["score"] == ranked["score"].cummax()][-_MOST_NAMED:]
-    named = singles.index.isin(unbeaten) | (len(singles) <= _MOST_NAMED)
+    best, expected = chosen.expected.best_model, chosen.expected
+    alone = {
+        plan.layout.models[models[0]]: at
+        for plan, at in places.items()
+        if len(models := rules.models_of(plan.rule)) == 1
+    }
+    wide = 0 < 10 * singles["cost"].min() < singles["cost"].max()
+    named = _with_room(singles, [best, *reversed(alone)], wide)
     names = singles["model"].map(lambda name: plain(words.shortened(name, _LONGEST_NAME)))
     figures = "%{y:.1%} at %{x:.3~g} per item<extra></extra>"
-    best, expected = chosen.expected.best_model, chosen.expected
     traces = [
         go.Scatter(
             name="Single models",
             x=singles["cost"].tolist(),
             y=singles["score"].tolist(),
-            customdata=[[places[frontier.leader] if m == best else -1] for m in singles["model"]],
+            customdata=[[alone.get(model, -1)] for model in singles["model"]],
             mode="markers+text",
             text=names.where(named, ""),
             textposition="bottom center",
@@ -114,8 +122,8 @@ def frontier_figure(frontier: Frontier, chosen: Plan) -> "Figure":
         ),
     ]
     level = frontier.leader.expected.score
-    wide = 0 < 10 * singles["cost"].min() < singles["cost"].max()
     figure = go.Figure(traces).update_traces(cliponaxis=False, unselected_marker_opacity=1)
+    figure.update_traces(unselected_textfont_color=MUTED, textfont_color=MUTED)
     figure.add_hline(level, line={"color": MUTED, "dash": "dot", "width": 1})
     scale = {"type": "log", "dtick": "D2", "tickformat": "~g"} if wide else {"rangemode": "tozero"}
     return figure.update_layout(
@@ -127,3 +135,19 @@ def frontier_figure(frontier: Frontier, chosen: Plan) -> "Figure":
         height=400,
         margin={"l": 10, "r": 40, "t": 30, "b": 10},
     )
+
+
+def _with_room(singles: pd.DataFrame, first: list[str], logarithmic: bool) -> pd.Series:
+    """Which models get their name in the chart: those `first`, then the best, where names fit."""
+    places = singles.set_index("model").astype(float)
+    if logarithmic:
+        places["cost"] = np.log(places["cost"])
+    places = ((places - places.min()) / (places.max() - places.min())).fillna(0)
+    others = (
+        places["score"].sort_values(ascending=False).index if len(places) <= _MOST_NAMED else []
+    )
+    named: list[str] = []
+    for model in (*first, *others):
+        if ((places.loc[named] - places.loc[model]).abs() > _NAME_ROOM).any(axis=1).all():
+            named.append(model)
+    return singles["model"].isin(named)

@@ -5,7 +5,7 @@ further model, with a look-ahead of up to two more. The node branches if a known
 items that want different steps, and otherwise takes the best step.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
@@ -18,6 +18,7 @@ from cams_core.strategies.arrays import NONE, Codes, Floats
 
 MOST_CALLS = 6  # for one item
 MOST_DEPTH = 14
+_RETRY_DEPTH = 3
 _BRANCH_WORTH = 0.001  # the accuracy that a branch must add, on all items,
 _BRANCH_SAVING = 0.01  # or the share of the best model's cost that it must save
 _BRANCH_ITEMS = 1.2  # and the right answers that it must add besides, against chance
@@ -82,21 +83,39 @@ class Grower:
         if unseen:
             values = np.vstack([values, self._look_ahead(rows, gain, held, np.array(unseen))])
         step = int(values.sum(axis=1).argmax())
+        # The look-ahead may promise more than the rules keep, so the plainest rule also competes.
+        if (plain := int(net.sum(axis=1).argmax())) not in seen:
+            best = Ask(plain, Stop(plain)), float(net[plain].sum())
+        found, model = [best], steps[step]
         if split := self._best_split(rows, seen, values, steps):
             test, yes = split
             (a, a_value), (b, b_value) = (self._node(rows[s], seen, depth + 1) for s in (yes, ~yes))
             rule = a if a == b else Branch(*test, a, b)
-            value = a_value + b_value - self._penalty * (a != b)
-        elif step >= len(seen):
-            then, value = self._node(rows, (*seen, steps[step]), depth + 1)
-            rule, value = Ask(steps[step], then), value - self._fees[steps[step]] * weight.sum()
-        else:
-            return best
-        # The look-ahead may have promised more than the rules keep.
-        plain = int(net.sum(axis=1).argmax())
-        if plain not in seen:
-            best = Ask(plain, Stop(plain)), float(net[plain].sum())
-        return (rule, float(value)) if value > best[1] else best
+            found.append((rule, a_value + b_value - self._penalty * (a != b)))
+            # If both sides begin with one call, the branch may be needless once that is made.
+            first, other = (side.model if isinstance(side, Ask) else NONE for side in (a, b))
+            model = first if first == other and depth < _RETRY_DEPTH else NONE
+        if model != NONE and model not in seen:
+            then, value = self._node(rows, (*seen, model), depth + 1)
+            rule, share = self._ask_late(model, then, rows)
+            found.append((rule, value - float(self._fees[model]) * share))
+        return max(found, key=lambda each: each[1])
+
+    def _ask_late(self, model: int, rule: Rule, rows: Codes) -> tuple[Rule, float]:
+        """The rule with the model asked only where it is used, and the share of items asked."""
+        if not any(model in rules.reads(each) for each in rules.walk(rule)):
+            return rule, 0.0
+        everywhere = Ask(model, rule), float(self._weight[rows].sum())
+        if isinstance(rule, Ask):
+            then, share = self._ask_late(model, rule.then, rows)
+            return (Ask(rule.model, then), share) if then != Ask(model, rule.then) else everywhere
+        if isinstance(rule, Branch) and model not in rule.feature.needs:
+            yes = rule.holds(self._items.value(rule.feature, self._rows[rows]))
+            a, a_share = self._ask_late(model, rule.yes, rows[yes])
+            b, b_share = self._ask_late(model, rule.no, rows[~yes])
+            if (a, b) != (Ask(model, rule.yes), Ask(model, rule.no)):
+                return replace(rule, yes=a, no=b), a_share + b_share
+        return everywhere
 
     def _look_ahead(self, rows: Codes, gain: Floats, held: int, unseen: Codes) -> Floats:
         """unseen × rows: the value of asking each model next.

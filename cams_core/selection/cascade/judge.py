@@ -70,12 +70,13 @@ class Judge:
         optimism = _BRANCH_OPTIMISM * branches / len(answers)
         mean = float(self._objective.from_counts(self._count(answers, right))) - optimism
         scores = self._objective.score(answers[:, None], self._labels, self._new_weights)[:, 0]
-        accuracy = score = _around(mean, scores)
+        accuracy = score = _around(mean, scores, optimism)
         if not self._objective.is_accuracy:
             shares = Objective().score(answers[:, None], self._labels, self._new_weights)[:, 0]
-            accuracy = _around(self.weight @ right - optimism, shares)
+            accuracy = _around(self.weight @ right - optimism, shares, optimism)
         # The best single model may be the leader, or whichever does best on the new items.
-        gap, doubt = mean - self.scores[self.leader], _DOUBT * self._overruled(answers)
+        gap = mean - self.scores[self.leader]
+        doubt = max(_DOUBT * self._overruled(answers), 1.5 * optimism)
         to_leader = _around(gap, scores - self._leader_scores, doubt)
         further = centre(self._best_scores - self._leader_scores)
         to_best = _around(gap - further, scores - self._best_scores, doubt)
@@ -99,7 +100,7 @@ class Judge:
         return float((self._stake * worth) @ (answers != self._led))
 
 
-def _around(value: float | Floats, draws: Floats, doubt: float = 0) -> Interval:
+def _around(value: float | Floats, draws: Floats, doubt: float) -> Interval:
     """The interval of the draws, widened and moved to lie around `value`."""
     middle, low, high = Interval.of(widen(0.5 + draws / 4))  # `widen` takes shares
     below, above = np.hypot([4 * (middle - low), 4 * (high - middle)], doubt)

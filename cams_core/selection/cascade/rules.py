@@ -106,6 +106,13 @@ def models_of(rule: Rule) -> list[int]:
     return list(dict.fromkeys(each.model for each in walk(rule) if isinstance(each, Ask)))
 
 
+def reads(rule: Rule) -> set[int]:
+    """The models whose answers this one step reads."""
+    if isinstance(rule, Branch):
+        return rule.feature.needs
+    return {rule.model} if isinstance(rule, Stop) else set()
+
+
 def features_of(rule: Rule) -> set[Feature]:
     """The features that it tests."""
     return {each.feature for each in walk(rule) if isinstance(each, Branch)}

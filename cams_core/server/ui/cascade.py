@@ -112,7 +112,8 @@ def _pick(frontier: Frontier, name: str, key: str) -> None:
             on_click="ignore",
             icon=":material/download:",
         )
-    st.code(description.outline(plan), language=None, wrap_lines=True)
+    steps = ("&emsp;&emsp;" * depth + literal(text) for depth, text in description.steps(plan))
+    st.container(border=True).markdown("  \n".join(steps))
     st.caption(
         "The recommended one is the cheapest that is expected within a point of the best model. "
         "Apply it with `cams route CASCADE FILE --out FILE`, or call your models with "

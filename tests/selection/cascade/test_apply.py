@@ -5,9 +5,8 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from cams_core import InputError, Router, read_stream
+from cams_core import Cascade, InputError, Router, read_stream
 from cams_core.errors import InputWarning
-from cams_core.selection.cascade import Cascade
 from tests.made_streams import answer, truth_of
 from tests.selection.cascade.made import COSTS, graded
 
@@ -83,10 +82,9 @@ def test_it_follows_its_rules_and_reads_as_them():
     assert str(CASCADE).splitlines()[0] == "A cascade of 3 models saves 74% of the cost of large."
     assert str(CASCADE).splitlines()[-5:] == [
         "1. Ask small.",
-        "2. If the confidence of small is at least 0.7, "
-        "stop with the answer of small: 50% of items.",
+        "2. If the confidence of small is at least 0.7, stop with that answer: 50% of items.",
         "3. Otherwise, ask medium.",
-        "4. If small and medium agree, stop with the answer of medium: 30% of items.",
+        "4. If small and medium agree, stop with that answer: 30% of items.",
         "5. Otherwise, ask large and take its answer: 20% of items.",
     ]
     assert json.loads(CASCADE.to_json()) == FILE

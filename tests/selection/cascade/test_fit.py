@@ -6,7 +6,7 @@ import pytest
 
 from cams_core import InputError
 from cams_core.errors import InputWarning
-from cams_core.selection.cascade import Cascade
+from cams_core.selection.cascade import Cascade, rules
 from cams_core.selection.cascade.frontier import fit_frontier
 from cams_core.strategies.arrays import NOT_RUN
 from tests.made_streams import make_frame
@@ -44,6 +44,17 @@ def test_the_frontier_rises_and_each_goal_is_met_on_it():
     assert costs[-1] == 0.1
 
 
+@pytest.mark.slow
+def test_no_model_is_asked_for_nothing_and_every_plan_survives_its_file():
+    frame = make_frame(800, np.linspace(0.5, 0.85, 8), classes=5, silent=0.05).drop(columns="text")
+    costs = {f"m{model}": 2.0**model for model in range(8)}
+    for plan in fit_frontier(labeled(frame).evidence(), costs).plans:
+        for ask in (each for each in rules.walk(plan.rule) if isinstance(each, rules.Ask)):
+            assert any(ask.model in rules.reads(each) for each in rules.walk(ask.then))
+        routed = Cascade.from_json(Cascade(plan).to_json()).predict(frame)
+        assert routed["cost"].mean() == pytest.approx(plan.expected.cost)
+
+
 @pytest.mark.parametrize("costs", [(1, 5, 9), (10, 4, 5), (0, 0, 0)])
 def test_where_no_cascade_pays_it_is_the_single_model(costs):
     frame = make_frame(600, (0.95, 0.4, 0.35)).drop(columns="text")
@@ -67,6 +78,7 @@ def test_it_sends_each_kind_of_item_to_its_specialist(clue):
         cascade.predict(new.drop(columns=clue))
 
 
+@pytest.mark.slow
 def test_the_objective_steers_it():
     def lopsided(seed):
         random = np.random.default_rng(seed)
