@@ -55,8 +55,8 @@ def test_each_save_is_stored_and_drafts_and_links_outlive_other_buttons(app, vis
         page.get_by_role("slider").press("ArrowRight")
         expect(page.get_by_text("not stored yet")).to_be_visible()
         click(page, "Save")
-        expect(page.get_by_text("not stored yet")).to_have_count(0)
         expect(page.get_by_text("Saved.").last).to_be_visible()
+        expect(page.get_by_text("not stored yet")).to_have_count(0)
         team = team_of(session)
         assert (team.guidelines, team.second_share) == (text, times / 100)
 

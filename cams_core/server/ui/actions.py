@@ -21,11 +21,11 @@ from cams_core.server.ui.viewer import viewer
 # It returns what it did in plain text, perhaps followed by warnings, or raises a CamsError.
 Action = Callable[[], str | Sequence[str] | None]
 
-_TOASTS: dict[str, dict[str, Any]] = {
-    "done": {"icon": ":material/check:"},
-    "warning": {"icon": ":material/warning:", "duration": "infinite"},
-    "error": {"icon": ":material/error:", "duration": "long"},
-}
+_TOASTS = {
+    "done": ("check", 6),
+    "error": ("error", 15),
+    "warning": ("warning", 600),
+}  # icon, seconds
 
 
 @dataclass
@@ -35,6 +35,7 @@ class _Record:
     lock: threading.Lock = field(default_factory=threading.Lock)
     presses: Counter[str] = field(default_factory=Counter)
     news: list[tuple[str, str]] = field(default_factory=list)
+    actions: int = 0
 
 
 def action_button(
@@ -81,7 +82,9 @@ def save_button(
 
 def run_action(action: Action) -> None:
     """Runs an action for an owner, keeps its news, and draws the page anew."""
-    news = _record().news
+    record = _record()
+    record.actions += 1
+    news = record.news
     try:
         require_owner(viewer())
         said = action() or ()
@@ -112,11 +115,14 @@ def draft(key: str, saved: object) -> dict[str, Any]:
 
 def show_news() -> None:
     """Shows what the last actions did, as toasts, which are in view and move nothing."""
-    news = _record().news
-    while news:
-        kind, text = news[0]
-        st.toast(literal(Message(text).plain), **_TOASTS[kind])
-        del news[:1]
+    record = _record()
+    while record.news:
+        kind, text = record.news[0]
+        icon, seconds = _TOASTS[kind]
+        # Streamlit drops a toast that equals the last, such as a second "Saved.". Its time differs.
+        seconds += record.actions % 2
+        st.toast(literal(Message(text).plain), icon=f":material/{icon}:", duration=seconds)
+        del record.news[:1]
 
 
 def _single_use(key: str) -> tuple[str, Callable[[], bool]]:
