@@ -142,8 +142,10 @@ def fractions_of(column: Column, whole: bool = False) -> Floats | None:
 
 
 def sum_to_one(columns: Sequence[Floats]) -> bool:
-    """Whether they do in each row, but for rounding."""
-    return bool(np.allclose(sum(columns), 1, atol=0.02))
+    """Whether they do in each row, but for rounding and for rows with empty cells."""
+    sums = np.asarray(sum(columns))
+    whole = sums[~np.isnan(sums)]
+    return bool(len(whole) > sums.size / 2 and np.allclose(whole, 1, atol=0.02))
 
 
 def _is_serial(values: Floats) -> bool:

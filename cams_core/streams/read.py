@@ -111,7 +111,7 @@ def read_stream(
     """
     remedies.refuse_options(unknown, read_stream)
     stream = build_stream(
-        load(source, encoding, sheet, progress, mapping),
+        load(source, encoding, sheet, progress, mapping, columns or ()),
         classes,
         columns=columns,
         class_map=class_map,
@@ -262,7 +262,7 @@ def read_items(
     mapping: InputMapping | None = None,
 ) -> ItemTable:
     """Items that need have no predictions yet."""
-    loaded, notes = load(source, encoding, sheet, mapping=mapping), list[str]()
+    loaded, notes = load(source, encoding, sheet, None, mapping, columns or ()), list[str]()
     named = _wide(loaded, columns or {}, notes)
     if not row_count(named):
         raise InputError(f"{loaded.source} has no items. Add rows below the header.")
@@ -353,7 +353,7 @@ def read_labels(
     # Whatever `label` was in the stream's table, here it is what the file is given for.
     usual = replace(usual, columns={h: r for h, r in usual.columns.items() if r in ("id", "label")})
     named = named_table(table, usual, columns or {})
-    if "column 2" in named and len(named) == 2:
+    if named.keys() == {"column 1", "column 2"}:
         named = {"id": named["column 1"], "label": named["column 2"]}
     class_map = usual.updated(class_map=class_map).class_map
     if "id" not in named and len(ids_like := list(filter(sounds_like_id, named))) == 1:

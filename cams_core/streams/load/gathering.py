@@ -1,6 +1,7 @@
 """What only the files together can tell: which lack a header, are parts of one, or are no table."""
 
 import re
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -10,13 +11,16 @@ import pyarrow.compute as pc
 from cams_core.streams.columns import is_prediction
 from cams_core.streams.headers import is_usual_header
 from cams_core.streams.ids import is_unique
-from cams_core.streams.names import class_key, standard_name
+from cams_core.streams.load.files import File
+from cams_core.streams.names import class_key, name_key, standard_name
+from cams_core.streams.numbers import MISSING
 from cams_core.streams.table import TEXT, Column, Table, as_texts, concatenated, same_type
 
 Tables = list[tuple[str, Table]]  # each with its file's path, less the suffix
 
 SAMPLE = 1_000
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?")
+_ABOUT = re.compile(r"(dataset_)?(meta|info|config|manifest|state)|results_\d", re.IGNORECASE)
 _SHARD = re.compile(r"[-_.]\d+-of-\d+$|(?<![a-z])(part|shard|chunk)[-_.]?\d+(-[\w.-]+)?$")
 
 
@@ -36,7 +40,8 @@ def lacks_header(table: Table, others: tuple[Table, ...] = ()) -> bool:
         return False
     below = [_sample(column) for column in table.columns[:50]]
     numeric = [bool(cells) and all(map(_NUMBER.fullmatch, cells)) for cells in below]
-    pairs = list(zip(headers, numeric, strict=False))
+    given = ("" if header.casefold() in MISSING else header for header in headers)
+    pairs = list(zip(given, numeric, strict=False))
     if any(numbers and header and not _NUMBER.fullmatch(header) for header, numbers in pairs):
         return False
     named = [header for header in headers if header]
@@ -48,15 +53,17 @@ def lacks_header(table: Table, others: tuple[Table, ...] = ()) -> bool:
         if other is not table and len(headers) in (1, len(other.columns)):
             for index, column in enumerate(other.columns[:50]):
                 below[index % len(headers)] += _sample(column)
-    # Files that were joined end to end repeat all their headers, while a number never is one.
+    # Files that were joined end to end repeat all their headers in one row.
     again = [class_key(h) in set(map(class_key, b)) for h, b in zip(headers, below, strict=False)]
-    rows = zip(*below, strict=False)
-    repeated = (
-        len(headers) > 2 and list(next((r for r in rows if r[0] == headers[0]), ())) == headers
-    )
-    varied = any(len(set(cells)) > len(cells) / 2 > 5 for cells in below)
-    return any(header and numbers for header, numbers in pairs) or (
-        any(again) and not (repeated and varied)
+    repeated = len(headers) > 1 and any(list(row) == headers for row in zip(*below, strict=False))
+    if any(again):
+        return not (repeated and any(len(set(cells)) > len(cells) / 2 > 5 for cells in below))
+    # A later column may well be headed by a year or a threshold, above numbers of another sort.
+    return any(
+        header
+        and numbers
+        and (index == 0 or not (header.isdigit() or all(map(str.isdigit, cells))))
+        for index, ((header, numbers), cells) in enumerate(zip(pairs, below, strict=True))
     )
 
 
@@ -71,6 +78,7 @@ def with_header_as_row(table: Table) -> Table:
             locations,
         )
         for number, column in enumerate(table.columns, 1)
+        if column.header or column.filled().any()
     ]
     note = f"{locations.source} has no header, so its first line was read as an item."
     return replace(
@@ -78,8 +86,9 @@ def with_header_as_row(table: Table) -> Table:
     )
 
 
-def with_headers_settled(tables: Tables) -> Tables:
-    """Gives the first row back to each table that has no header."""
+def with_headers_settled(tables: Tables, named: Collection[str]) -> Tables:
+    """Gives the first row back to each table that has no header, unless it is `named`."""
+    keys = set(map(name_key, named))
     first = tuple(table for _, table in tables[:20])
     lacking = [lacks_header(table, first) for _, table in tables]
     sizes = [len(table) + lacks for (_, table), lacks in zip(tables, lacking, strict=True)]
@@ -90,7 +99,12 @@ def with_headers_settled(tables: Tables) -> Tables:
                 table
             ) > 0
     return [
-        (path, with_header_as_row(table) if lacks else table)
+        (
+            path,
+            with_header_as_row(table)
+            if lacks and keys.isdisjoint(map(name_key, table.headers))
+            else table,
+        )
         for (path, table), lacks in zip(tables, lacking, strict=True)
     ]
 
@@ -110,13 +124,25 @@ def with_shards_stacked(tables: Tables) -> Tables:
     ]
 
 
+def is_doubtful(file: File, table: Table | None = None) -> bool:
+    """Whether a file in a folder may be no table at all: any text file, and some JSON files."""
+    by_name = file.suffix == ".txt" or (file.suffix == ".json" and _ABOUT.match(file.stem))
+    return file.found and bool(by_name or (table is not None and table.locations.unit == "entry"))
+
+
 def belongs(table: Table, others: list[Table]) -> bool:
-    """Whether a text file or a JSON object in a folder is about the items, unlike a README."""
+    """Whether a doubtful file is about the items, unlike a README."""
     if not len(table) or not table.columns:
         return False
-    if names_models(table) or (not others and len(table.columns) > 1):
+    pairs = table.locations.unit == "entry" and table.headers == ["id", "label"]
+    if names_models(table) or (
+        not others
+        and not pairs
+        and min(len(table), len(table.columns)) > 1
+        and any(map(is_usual_header, table.headers))
+    ):
         return True
-    if table.locations.unit == "line" and any(len(other) == len(table) for other in others):
+    if not pairs and any(len(other) == len(table) > 1 for other in others):
         return True
     keys = table.columns[0].text()[:SAMPLE]
     columns = (column for other in others for column in other.columns[:50] if is_unique(column))

@@ -1,9 +1,8 @@
 """Loads everything that the user gave into raw tables. This is the slow step of reading."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any, TypeAlias
 
@@ -11,7 +10,7 @@ import pandas as pd
 
 from cams_core.errors import InputError
 from cams_core.streams import limits
-from cams_core.streams.load.files import File, find_files, open_zip
+from cams_core.streams.load.files import File, Found, find_files, open_zip
 from cams_core.streams.load.folders import DiskFolder, ListedFolder, media_paths
 from cams_core.streams.load.formats import table_of
 from cams_core.streams.load.formats.parquet import table_of_frame
@@ -19,13 +18,14 @@ from cams_core.streams.load.formats.records import table_of_records
 from cams_core.streams.load.gathering import (
     Tables,
     belongs,
+    is_doubtful,
     names_models,
     with_headers_settled,
     with_shards_stacked,
 )
 from cams_core.streams.load.options import ReadOptions
 from cams_core.streams.mapping import InputMapping
-from cams_core.streams.media import Folder, Reader, media_kind
+from cams_core.streams.media import Folder, media_kind
 from cams_core.streams.names import listed
 from cams_core.streams.table import RowLocations, Table
 
@@ -56,75 +56,81 @@ def load(
     sheet: str | None = None,
     progress: Progress | None = None,
     mapping: InputMapping | None = None,
+    headers: Collection[str] = (),
 ) -> Loaded:
-    """Every table among the sources. A list of dicts is one table."""
+    """Every table among the sources. A list of dicts is one. `headers` are known to be no cells."""
     options = ReadOptions(encoding or None, sheet or None, usual=mapping or InputMapping())
+    here = DiskFolder(Path(), searched=False)
     if isinstance(source, list | tuple) and source and isinstance(source[0], Mapping):
-        return Loaded(
-            [("model_1", table_of_rows(source))],
-            [DiskFolder(Path(), searched=False)],
-            options,
-            [],
-            source,
-        )
+        return Loaded([("model_1", table_of_rows(source))], [here], options, [], source)
     sources = list(source) if isinstance(source, list | tuple) else [source]
     frames = [each for each in sources if isinstance(each, pd.DataFrame)]
     found = find_files([each for each in sources if not isinstance(each, pd.DataFrame)])
-    files = [member for file in found.tables for member in _arrays_in(file)]
-    embedded: dict[str, Reader] = {}
     tables: Tables = []
     for n, frame in enumerate(frames, 1):
         title = f"table {n}" if len(frames) > 1 else "the table"
-        tables.append((f"model_{n}", table_of_frame(frame, title, readers=embedded)))
+        tables.append((f"model_{n}", table_of_frame(frame, title, readers=options.embedded)))
     notes: list[str] = []
-    total, done = sum(file.size for file in files), 0
+    tables += _tables_of(found, options, progress, [*headers, *options.usual.columns], notes)
+    folders: list[Folder] = [ListedFolder(options.embedded)] if options.embedded else []
+    folders += found.folders + ([here] if frames else [])
+    tables = with_shards_stacked(tables) or [("", _table_of_media(folders, sources))]
+    return Loaded(tables, folders, options, notes, source)
 
-    def advance(before: int, position: int) -> None:
-        if progress:
-            progress(min(before + position, total), total)
 
-    def read(files: list[File]) -> Iterator[tuple[str, Table]]:
-        nonlocal done
-        for file in files:
-            try:
-                own = replace(options, advance=partial(advance, done), embedded=embedded)
-                table = table_of(file, own)
-            except InputError as error:
-                if not file.found or file.suffix != ".txt":
-                    raise
-                notes.append(error.message.after("A text file was passed over: "))
-                continue
-            if file.found and (file.suffix == ".txt" or table.locations.unit == "entry"):
-                doubtful.add(table)
-            yield f"{file.name.rpartition('/')[0]}/{file.stem}", table
-            done += file.size
-            advance(done, 0)
-
-    doubtful: set[Table] = set()
-    tables += read(files)
+def _tables_of(
+    found: Found,
+    options: ReadOptions,
+    progress: Progress | None,
+    headers: list[str],
+    notes: list[str],
+) -> Tables:
+    """Subfolders and text files are read too, unless a table at the top names its models."""
+    read = _read(found.tables, options, progress, notes)
     passed = [file.name for file in found.others]
-    if len(passed) <= limits.MAX_MODELS and not any(names_models(table) for _, table in tables):
-        tables += read([member for file in found.others for member in _arrays_in(file)])
-        passed = []
-    settled = with_headers_settled(tables)
-    kept = []
-    for (_, raw), (path, table) in zip(tables, settled, strict=True):
-        if raw not in doubtful or belongs(table, [t for _, t in settled if t is not table]):
-            kept.append((path, table))
-        else:
-            passed.append(table.locations.source)
-    if not kept and tables and tables[0][1].locations.unit == "entry" and len(tables) == 1:
-        kept, passed = settled, []
+    if len(passed) <= limits.MAX_MODELS and not any(names_models(table) for _, table in read):
+        read, passed = read + _read(found.others, options, None, notes), []
+    paths = [(f"{file.name.rpartition('/')[0]}/{file.stem}", table) for file, table in read]
+    tables = with_headers_settled(paths, headers)
+    doubtful = [is_doubtful(*each) for each in read]
+    sure = [table for (_, table), doubt in zip(tables, doubtful, strict=True) if not doubt]
+    kept = [
+        (path, table)
+        for (path, table), doubt in zip(tables, doubtful, strict=True)
+        if not doubt or belongs(table, sure or [other for _, other in tables if other is not table])
+    ]
+    if not kept and not media_paths(found.folders):
+        kept = tables
+    passed += [each[1].locations.source for each in tables if each not in kept]
     if passed:
         notes.append(
-            f"These files were passed over, as they do not seem to be needed: "
+            "These files were passed over, as they do not seem to be needed: "
             f"{listed(PurePosixPath(name).name for name in passed)}. To have one read, give it "
             "by itself, beside the others."
         )
-    folders: list[Folder] = [ListedFolder(embedded)] if embedded else []
-    folders += found.folders + ([DiskFolder(Path(), searched=False)] if frames else [])
-    tables = with_shards_stacked(kept) or [("", _table_of_media(folders, sources))]
-    return Loaded(tables, folders, options, notes, source)
+    return kept
+
+
+def _read(
+    files: list[File], options: ReadOptions, progress: Progress | None, notes: list[str]
+) -> list[tuple[File, Table]]:
+    files = [member for file in files for member in _arrays_in(file)]
+    total, done, read = sum(file.size for file in files), 0, []
+
+    def advance(position: int) -> None:
+        if progress:
+            progress(done + position, total)
+
+    for file in files:
+        try:
+            read.append((file, table_of(file, replace(options, advance=advance))))
+        except InputError as error:
+            if not is_doubtful(file):
+                raise
+            notes.append(error.message.after("This file was passed over: "))
+        done += file.size
+        advance(0)
+    return read
 
 
 def table_of_rows(rows: Any, source: str = "the items", first: int = 1) -> Table:

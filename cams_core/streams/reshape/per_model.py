@@ -31,7 +31,7 @@ from cams_core.streams.headers import (
     sounds_like_truth,
     words,
 )
-from cams_core.streams.names import class_key, has_role
+from cams_core.streams.names import SHOWN, class_key, has_role
 from cams_core.streams.numbers import context_numbers, fractions_of, sum_to_one
 from cams_core.streams.reshape.roles import has_predictions
 from cams_core.streams.table import Column, Named, renamed, row_count
@@ -164,6 +164,9 @@ def _is_model(
         return True
     others = [(f.named, n) for f, n in answers if f is not file]
     twins = [other for other, _ in others if other.keys() == named.keys()]
+    if len(others) == 1 and others[0][1] == name:  # but for a column of remarks, say
+        differing = others[0][0].keys() ^ named.keys()
+        twins = [others[0][0]] if len(differing) <= 1 and differing.isdisjoint(SHOWN) else []
     if twins and (sounds_like_truth(name) or bare) and not predicted:
         return True
     if any(_disagree(named, other, name) for other in twins):
@@ -177,7 +180,7 @@ def _is_model(
 def _disagree(ours: Named, theirs: Named, name: str) -> bool:
     """Two files of the truth would say the same of each item that both have."""
     mine, yours = ours[name].text(), theirs[name].text()
-    if "id" in ours:
+    if "id" in ours and "id" in theirs:
         yours = yours.take(pc.index_in(ours["id"].text(), theirs["id"].text()))
     return len(mine) == len(yours) and bool(pc.any(pc.not_equal(mine, yours)).as_py())
 
@@ -206,8 +209,10 @@ def _with_shares(named: Named, notes: list[str], alone: bool) -> Named:
         return named
     parsed = {name: context_numbers(named[name], []) for name in free}
     numbers = {name: values for name, values in parsed.items() if values is not None}
-    shares = {n: values for n, values in numbers.items() if ((values >= 0) & (values <= 1)).all()}
-    fractions = any((values % 1).any() for values in numbers.values())
+    shares = {
+        n: values for n, values in numbers.items() if not ((values < 0) | (values > 1.001)).any()
+    }
+    fractions = any((values % 1 > 0).any() for values in numbers.values())
     if (
         numbered
         and fractions
@@ -216,7 +221,9 @@ def _with_shares(named: Named, notes: list[str], alone: bool) -> Named:
     ):
         notes.append(f"{named[free[0]].locations.source}: its scores were read as logits.")
         shares = dict(zip(free, softmax(np.column_stack(list(numbers.values()))).T, strict=True))
-        named = named | {name: named[name].with_cells(pa.array(shares[name])) for name in free}
+        named = named | {
+            name: named[name].with_cells(pa.array(shares[name], from_pandas=True)) for name in free
+        }
     # Flags can sum to 1 as well, so whole numbers count only in a file that has nothing else.
     only = len(shares) == len(free) and named.keys() <= {"id", *free} and not alone
     if len(shares) < 2 or not (fractions or only) or not sum_to_one(list(shares.values())):

@@ -20,7 +20,7 @@ from cams_core.streams.columns import (
 )
 from cams_core.streams.extraction import Scores, literal, scores_in_cell, top_class
 from cams_core.streams.names import class_key, name_key, quoted
-from cams_core.streams.numbers import fractions_of
+from cams_core.streams.numbers import bounded, fractions_of
 from cams_core.streams.table import TEXT, Column, Named, as_text
 
 _VECTOR = re.compile(r"(?:array\(|tensor\()?\[+([\d\s.,eE+-]+)\]+(?:[,)].*)?", re.DOTALL)
@@ -68,6 +68,8 @@ def with_both_classes(
     both: Named = {}
     for name, column in named.items():
         if name not in scored:
+            if scored and name.startswith(PROB) and _is_one_probability(name, named, models):
+                bounded(column, "probability", 1)  # refuses the cell that keeps it from being one
             both[name] = column
             continue
         for label, values in (

@@ -41,9 +41,9 @@ def widen(files: Sequence[File], notes: list[str]) -> Named:
         tables = with_ids(tables, notes)
     files = [replace(file, named=named) for file, named in zip(files, tables, strict=True)]
     find_answers(files, notes)
-    tables = []
-    for name, file in zip(model_names(files), files, strict=True):
-        named = file.named
+    given, tables = tables, []
+    for name, file, before in zip(model_names(files), files, given, strict=True):
+        named = file.named if file.named is before else without_total(file.named, notes)
         if is_long(named):
             named = _from_long(named, notes)
         elif file.predicts and not has_predictions(named) and not (alone and _is_per_model(named)):

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pyarrow.compute as pc
 
-from cams_core.streams.columns import PRED, PROB, is_prediction
+from cams_core.streams.columns import PRED, PROB
 from cams_core.streams.table import Column, Named, row_count, take_rows
 
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|average|mean)\W*", re.IGNORECASE)
@@ -27,7 +27,7 @@ def without_total(named: Named, notes: list[str]) -> Named:
     if last < 1:
         return named
     cells = {name: str(c.stored[last]) for name, c in named.items() if c.stored[last].is_valid}
-    voted = [name for name in named if is_prediction(name) or name == "prediction"]
+    voted = [name for name in named if name.startswith((PRED, PROB, "prediction"))]
     first = next(iter(cells), None)
     if not voted or first is None or first in voted or not _TOTAL.fullmatch(cells[first].strip()):
         return named

@@ -14,7 +14,7 @@ from cams_core.streams import limits
 from cams_core.streams.column_editor import chosen_columns, guess_mapping
 from cams_core.streams.load.formats import records
 from cams_core.streams.load.sources import load
-from cams_core.streams.read import read_labels
+from cams_core.streams.read import read_items, read_labels
 from cams_core.streams.rows import code_rows
 from tests.made_sessions import picture
 from tests.streams.reading.samples import cells, quiet, read, refusal, upload, warning, zipped
@@ -91,6 +91,17 @@ KINDS = {
             "gold.tsv": "id\ttext\tlabel\np\tt\ty\nq\tu\ty\nr\tv\tx\n",
         },
         A | B | {"label": "yyx"},
+    ),
+    "a submission with remarks and a total": (
+        {
+            "a.csv": "id,target,Remarks\n1,1,\n2,0,hm\n3,0,\nTotal,1,\n",
+            "b.csv": "id,target\n1,1\n2,1\n3,0\n",
+        },
+        BINARY,
+    ),
+    "a gap in the first row of probabilities": (
+        {"a.tsv": "nan\t0.9\t\n0.6\t0.4\t\n0.7\t0.3\t\n"},
+        {"pred_a": "100"},
     ),
     "the truth in two parts": (
         {"t.csv": ITEMS, "may.csv": "id,label\np,y\n", "june.csv": "id,label\nr,x\n"},
@@ -283,6 +294,7 @@ def test_a_kind_of_files_gives_its_values(kind, way):
             {"t.csv": ITEMS, "e.json": json.dumps([flat_task(1, label="x")])},
             "Studio's task numbers",
         ),
+        ({"t.csv": "prob_a,prob_b\n0.2,0.3\nabout 1,0.9\n"}, "'about 1' is not a probability"),
         ({"t.csv": "1,Good,x,x\n2,Bad,y,x\n"}, "t.csv has no header"),
         ({"t.jsonl": lines({"pred_a": "x", "label": ["x", "y"]})}, "is not one class"),
         (
@@ -416,3 +428,20 @@ def test_a_truth_under_another_name_is_not_guessed_to_be_a_model(header, role):
     guess = chosen_columns(guess_mapping(load(upload(f"{header}\nx,x,y\ny,y,y\n"))))
     assert guess.get(header.partition(",")[0]) == role
     assert sum(each.startswith("pred_") for each in guess.values()) == 2
+
+
+@pytest.mark.parametrize(
+    "about",
+    ['{"labels": ["x", "y"], "by": "me"}', "{}", '{"id": "run", "model": "a"}', '[{"v": 1}]'],
+)
+def test_metadata_is_never_items(about):
+    assert cells(read(zipped({"metadata.json": about, "t.csv": ITEMS}), "t.zip"))["id"] == list(
+        "pqr"
+    )
+    items = read_items(upload(zipped({"metadata.json": about, "a.png": picture(0)}), "t.zip"))
+    assert items.frame["id"].tolist() == ["a.png"]
+
+
+def test_numbers_can_be_headers():
+    assert "'doc', '1000', '0.5'" in refusal("doc,1000,0.5\np,1,0\nq,0,1\n")
+    assert read("1,2\n1,2\n2,2\n", columns={"1": "pred_a"}).models == ["a"]

@@ -49,7 +49,9 @@ def read(file: File, options: ReadOptions) -> Iterator[Table]:
 
 
 def _may_be_settings(document: dict[str, Any]) -> bool:
-    return not any(_ANSWERS.fullmatch(words(key)) for key in document)
+    return not any(
+        _ANSWERS.fullmatch(words(k)) and type(v) in (list, dict) for k, v in document.items()
+    )
 
 
 def _has_a_value_per_line(block: str) -> bool:

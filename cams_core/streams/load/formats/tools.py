@@ -15,7 +15,7 @@ from cams_core.errors import InputError
 from cams_core.strategies.arrays import softmax
 from cams_core.streams.columns import PRED, conf_column, pred_column, split_prefix
 from cams_core.streams.headers import TASK_NUMBER, sounds_like_text, sounds_like_truth
-from cams_core.streams.names import listed
+from cams_core.streams.names import listed, name_key
 from cams_core.streams.table import Table
 
 Record = dict[str, Any]
@@ -74,7 +74,7 @@ def _choices(answer: Record) -> dict[str, Any]:
     for result in answer.get("result") or []:
         value = result.get("value") or {}
         if given := [*(value.get("choices") or []), *map(tuple, value.get("taxonomy") or [])]:
-            choices.setdefault(str(result.get("from_name", "")), []).extend(given)
+            choices.setdefault(name_key(str(result.get("from_name", ""))), []).extend(given)
     return choices
 
 
