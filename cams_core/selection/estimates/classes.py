@@ -26,7 +26,7 @@ def score_classes(pool: Pool, label_samples: LabelSamples, chosen: Codes) -> Cla
     votes, ran, draws = pool.items.votes, pool.items.ran, len(label_samples.labels)
     macro_f1 = np.full((draws, votes.shape[1]), np.nan)
     recall = np.full((draws, len(chosen), pool.classes), np.nan, np.float32)
-    for models in alike_columns(ran):
+    for models in map(np.array, alike_columns(ran)):
         rows = ran[:, models[0]]
         if not rows.any():
             continue
@@ -40,4 +40,4 @@ def score_classes(pool: Pool, label_samples: LabelSamples, chosen: Codes) -> Cla
     pairs = zip(label_samples.labels, label_samples.weights, strict=True)
     shares = np.array([np.bincount(labels, weights, pool.classes) for labels, weights in pairs])
     table = pd.DataFrame(map(Interval.of, widen(macro_f1).T), columns=["f1", "f1_low", "f1_high"])
-    return ClassScores(centre(shares), table, widen(recall))
+    return ClassScores(centre(shares.astype(float)), table, widen(recall))

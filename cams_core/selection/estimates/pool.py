@@ -91,7 +91,7 @@ def gather_pool(evidence: Evidence) -> Pool:
         foreseen=foreseen,
         risk=risk,
         groupings=telling,
-        drift=drift_of(items[np.isin(positions, regular)]),
+        drift=drift_of(items[np.searchsorted(positions, regular)]),
         classes=max(len(layout.classes), 2),
         answers=len(answers),
         horizon=evidence.items,

@@ -17,6 +17,7 @@ _GOLDEN_TURN = 0.381966
 
 
 def colour(index: int) -> str:
+    """The colour of the series at that index. Neighbours differ clearly."""
     if index < len(_PALETTE):
         return _PALETTE[index]
     lightness = (0.42, 0.52, 0.62)[index % 3]
@@ -25,6 +26,7 @@ def colour(index: int) -> str:
 
 
 def colours(names: Sequence[str]) -> dict[str, str]:
+    """A colour per name, by its position."""
     return {name: colour(index) for index, name in enumerate(names)}
 
 

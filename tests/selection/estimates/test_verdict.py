@@ -101,6 +101,7 @@ def test_macro_f1_sees_through_a_model_that_ignores_the_rare_class():
     assert verdict.recall.set_index(["model", "class"]).loc[("m0", "rare"), "high"] == 0
 
 
+@pytest.mark.slow
 def test_specialists_make_routing_pay_and_guessers_can_go():
     verdict = verdict_on(specialists(), 120)
     assert verdict.gains.over_best.low > 0 and verdict.gains.over_majority.low > 0
