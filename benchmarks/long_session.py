@@ -22,7 +22,7 @@ from tests.made_streams import make_frame
 ACCURACIES = (0.9, 0.85, 0.8, 0.8, 0.75, 0.7, 0.7, 0.65, 0.6, 0.5)
 RATE = 5  # labels per 1,000 items
 BUILDING_BATCH, BATCH = 2000, 100
-TURNS, BATCHES_IN_TURN = 32, 8  # about 128 answers, so that checkpoints count at their true share
+TURNS, BATCHES_IN_TURN = 32, 8  # about 140 answers, so that checkpoints count at their true share
 
 
 class Fed:

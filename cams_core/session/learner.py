@@ -44,6 +44,7 @@ class Learner:
         self, definition: Definition, coding: Coding, items: StoredItems, sampled: int
     ) -> None:
         self.sampled, self.items = sampled, items
+        self.unsaved = 0  # lessons learned since the last checkpoint
         self._entry = registry.find(definition.settings.strategy)
 
         @cache
@@ -85,7 +86,7 @@ class Learner:
                 strategy.learn(next(feedback))
             if link.count % _COPY_EVERY == 0 and lessons.count - link.count < _COPY_EVERY * _COPIES:
                 self._keep(link.digest, deepcopy(strategy))
-        self._current = lessons.digest, strategy
+        self._current, self.unsaved = (lessons.digest, strategy), self.unsaved + len(missing)
         return strategy
 
     def behind(self, lessons: Lessons) -> int | None:

@@ -90,6 +90,11 @@ class State:
         """Differs after every change to the items, the rounds or the log."""
         return len(self.items), self._last_segment, self.tally.last_query, self.tally.last_event
 
+    @property
+    def unsaved_lessons(self) -> int:
+        """How many the strategy has learned since the last checkpoint. It needs no transaction."""
+        return learner.unsaved if (learner := self._learner) else 0
+
     def memo(self, name: str, key: object, work_out: Callable[[], Value]) -> Value:
         """What `work_out` gave when it was last called under that name, if the key is the same."""
         if name not in self._memo or self._memo[name][0] != key:

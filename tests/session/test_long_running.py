@@ -189,7 +189,8 @@ def test_an_erased_item_is_not_asked_about(store):
 @pytest.mark.slow
 @pytest.mark.parametrize("strategy", ["cams", "cams-plus"])
 def test_a_checkpoint_spares_the_replay_and_changes_no_result(start, store, monkeypatch, strategy):
-    frame = make_frame(1000)
+    monkeypatch.setattr("cams_core.session.checkpointing.EVERY", 16)
+    frame = make_frame(700)
     truth, rows = frame.set_index("id")["label"], feed(frame, 100)
     played = []
     for name in ("kept", "dropped"):
@@ -214,4 +215,15 @@ def test_a_checkpoint_spares_the_replay_and_changes_no_result(start, store, monk
     )
     session = Store(store.path).open("kept")
     session.add([{"pred_m0": "c0"}])
-    assert len(read) < 40 < session.status().labels_used
+    assert len(read) < 32 < session.status().labels_used
+
+
+def test_labels_that_were_learned_again_are_stored_at_once(start, store, monkeypatch):
+    monkeypatch.setattr("cams_core.session.checkpointing.EVERY", 8)
+    session, frame = start(rate=500), make_frame(100)
+    session.add(frame)
+    first = answer(session, frame.set_index("id")["label"], 24)[0]
+    session.correct(first.round, "c0" if frame["label"][first.round - 1] != "c0" else "c1")
+    session.add([{"pred_m0": "c0"}])
+    monkeypatch.setattr(type(session.replay(1).strategy), "learn", lambda *_: pytest.fail("again"))
+    assert Store(store.path).open("s").add([{"pred_m0": "c0"}])[0]["prediction"] == "c0"
