@@ -87,7 +87,8 @@ def misses(runs: int) -> None:
 def waits(folder: Path, count: int) -> None:
     """CPU milliseconds from an answer to the next query on covtype, with no pause to think."""
     table = pd.read_parquet(folder / "covtype.parquet")
-    for name, options in {"budget": {"budget": count + 100}, "target": {"target": 0.95}}.items():
+    kinds: dict[str, dict] = {"budget": {"budget": count + 100}, "target": {"target": 0.95}}
+    for name, options in kinds.items():
         with _session(table, **options) as (session, truth):
             waited = 1000 * np.array(_answer(session, truth, count))
             start = time.process_time()

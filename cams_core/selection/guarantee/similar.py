@@ -77,13 +77,13 @@ def _embed_codes(codes: Codes, random: np.random.Generator) -> Floats:
 
 def _embed_numbers(values: Floats, random: np.random.Generator) -> Floats:
     """Each column by rank, so that no outlier sets the scale. An empty cell is in the middle."""
-    ranks = np.full(values.shape, 0.5, np.float32)
+    ranks: Floats = np.full(values.shape, 0.5, np.float32)
     for index, column in enumerate(values.T):
         known = ~np.isnan(column)
         ordered = np.sort(column[known])
         ranks[known, index] = np.searchsorted(ordered, column[known]) / max(len(ordered), 1)
-    if ranks.shape[1] > _WIDTH:
-        ranks = ranks @ random.standard_normal((ranks.shape[1], _WIDTH), np.float32)
+    if values.shape[1] > _WIDTH:
+        ranks = ranks @ random.standard_normal((values.shape[1], _WIDTH), np.float32)
     return _unit(ranks)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from cams_core.selection.guarantee import logit
 from cams_core.selection.guarantee.candidates import Candidates, Predictions, Votes
 from cams_core.selection.guarantee.similar import Embeddings, KernelRidge
-from cams_core.strategies.arrays import NONE, Codes, Floats, softmax
+from cams_core.strategies.arrays import NONE, Codes, Flags, Floats, softmax
 from cams_core.strategies.batch import Batch
 
 _MOST_LABELS = 6_000
@@ -69,7 +69,7 @@ def suggest(items: Batch, lessons: Lessons, predictions: Predictions | None = No
     return Suggestions(best, risk)
 
 
-def _examples(lessons: Lessons) -> tuple[Codes, Codes, Floats]:
+def _examples(lessons: Lessons) -> tuple[Codes, Codes, Flags, Floats]:
     """The positions to learn from, their classes, and how much each counts."""
     count = len(lessons.labels)
     most = min(count, _MOST_LABELS, 10 * _BLOCK_CELLS // max(lessons.classes, 1))
@@ -100,12 +100,12 @@ def _learn(taught: Candidates, truth: Codes, importance: Floats) -> tuple[Floats
         out = np.arange(len(truth)) % _FOLDS == fold
         others = features[~out], chosen[~out], equal[~out]
         held_out[out] = features[out] @ logit.fit(*others, prior, weights, steps=2)
-    winner, signs = _winners(taught, held_out, np.True_)
+    winner, signs = _winners(taught, held_out, np.ones(taught.classes.shape, bool))
     wrong = (winner != chosen).astype(int)
     return weights, logit.fit(signs, wrong, importance, _UNCHANGED.widened(min(slack**2, 3)))
 
 
-def _winners(block: Candidates, scores: Floats, named: np.ndarray) -> tuple[Codes, Floats]:
+def _winners(block: Candidates, scores: Floats, named: Flags) -> tuple[Codes, Flags, Floats]:
     """The best named candidate, and the features of the choice between "right" and "wrong"."""
     rows = np.arange(len(scores))
     winner = np.where(named, scores[:, : block.classes.shape[1]], -np.inf).argmax(axis=1)

@@ -91,12 +91,9 @@ class Progress:
 
 
 def true_class(log: Log, answer: Answer) -> int:
-    """NONE for a bare "wrong", unless only one other class was left."""
-    if (
-        answer.label == NONE
-        and answer.classes == 2
-        and answer.query
-        and not log.named_a_class(answer)
-    ):
-        return {0: 1, 1: 0}.get(answer.query.prediction, NONE)
-    return answer.label
+    """NONE for a bare "wrong", unless only one other class was left when it was given."""
+    if answer.label != NONE or answer.query is None:
+        return answer.label
+    # After a merge or a removal, `answer.classes` no longer counts the classes of its time.
+    binary = answer.classes == 2 and None not in log.coding.names
+    return {0: 1, 1: 0}.get(answer.query.prediction, NONE) if binary else NONE

@@ -6,23 +6,22 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from cams_core.selection.guarantee import design
 from cams_core.selection.guarantee.goal import Goal, Guarantee
 from cams_core.selection.guarantee.proof import Shortfall
 from cams_core.selection.guarantee.review import Pick, relearn_at
 from cams_core.selection.guarantee.suggestions import Suggestions
 from cams_core.selection.settings import DEFAULT_BUDGET
-from cams_core.session import queries, views
+from cams_core.session import queries
 from cams_core.session.queries import Query
 from cams_core.session.state import State
 from cams_core.session.store import journal
 from cams_core.session.store.journal import Event, QueryRecord
 from cams_core.session.target import records
+from cams_core.session.target.best_labels import best_labels
 from cams_core.session.target.progress import Progress
 from cams_core.session.target.relearning import Inputs, Relearner, inputs_of
 from cams_core.strategies.arrays import NONE
 from cams_core.streams.columns import pred_column
-from cams_core.streams.layout import names_of
 
 
 class Target:
@@ -108,36 +107,7 @@ class Target:
 
     def best_labels(self) -> pd.DataFrame:
         """A row per item, in input order: its answer, or else the suggestion for it."""
-        state = self._state
-        with state.reading():
-            progress, inputs = self._progress(), inputs_of(state)
-            # Until an audit has tested some suggestions, the proof covers any others as well.
-            plan = progress.review.plan if progress.goal and progress.review.gained else None
-            known = [at for at, answer in state.log.answers.items() if answer.query is None]
-            order = np.argsort(views.input_rows(state))
-            ids, classes = state.items.table(0, inputs.items)["id"], list(state.log.classes)
-        best, confidence = np.full(inputs.items, NONE), np.zeros(inputs.items)
-        # Whatever class the other items are given, the proof counts them as mistakes.
-        named = np.flatnonzero(plan.suggested != NONE) if plan else np.zeros(0, int)
-        covered = named[~np.isin(named, list(inputs.lessons.ruled_out))]
-        if len(covered) < inputs.items:
-            fresh = self._relearner.now(inputs)
-            best[:], confidence[:] = fresh.classes, 1 - fresh.risk
-        if plan:
-            best[covered] = plan.suggested[covered]
-            confidence[covered] = 1 - design.RISKS[plan.levels[covered]]
-        answered, source = list(inputs.lessons.labels), np.zeros(inputs.items, int)
-        best[answered], confidence[answered] = list(inputs.lessons.labels.values()), 1
-        source[answered] = 1 + np.isin(answered, known)
-        table = pd.DataFrame(
-            {
-                "item_id": pd.array(ids, dtype="str"),
-                "best_label": names_of(best, classes),
-                "source": names_of(source, ("model", "person", "known")),
-                "confidence": confidence.round(4),
-            }
-        )
-        return table.take(order).reset_index(drop=True)
+        return best_labels(self._state, self._progress, self._relearner)
 
     def _progress(self) -> Progress:
         if self._followed is None or self._followed.log is not self._state.log:

@@ -214,3 +214,13 @@ def test_classes_may_change_and_items_be_erased_during_the_audit(store, session)
     assert not erased & {query.item_id for query in label(session, truth=merged)}
     assert session.guarantee().met and accuracy(session, merged) >= 0.95
     pd.testing.assert_frame_equal(Store(store.path).open("s").best_labels(), session.best_labels())
+
+
+def test_with_two_classes_a_bare_wrong_names_the_other(store):
+    table = TABLE[:60].replace("c", "a")
+    session = store.create("two", read_stream(table), budget=0)
+    session.set_target(0.99)
+    query = session.ask()
+    session.tell(query, correct=False)
+    row = session.best_labels().set_index("item_id").loc[query.item_id]
+    assert row["source"] == "person" and {row["best_label"], query.prediction} == {"a", "b"}

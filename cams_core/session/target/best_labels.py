@@ -1,0 +1,47 @@
+"""The one label to use for each item. With a target, these are what its proof is about."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from cams_core.selection.guarantee import design
+from cams_core.session import views
+from cams_core.session.state import State
+from cams_core.session.target.progress import Progress
+from cams_core.session.target.relearning import Relearner, inputs_of
+from cams_core.strategies.arrays import NONE
+from cams_core.streams.layout import names_of
+
+
+def best_labels(state: State, current: Callable[[], Progress], relearner: Relearner) -> pd.DataFrame:
+    """`current` gives the target's progress, inside a transaction."""
+    with state.reading():
+        progress, inputs = current(), inputs_of(state)
+        # Until an audit has tested some suggestions, the proof covers any others as well.
+        plan = progress.review.plan if progress.goal and progress.review.gained else None
+        known = [at for at, answer in state.log.answers.items() if answer.query is None]
+        order = np.argsort(views.input_rows(state))
+        ids, classes = state.items.table(0, inputs.items)["id"], list(state.log.classes)
+    best, confidence = np.full(inputs.items, NONE), np.zeros(inputs.items)
+    # Whatever class the other items are given, the proof counts them as mistakes.
+    named = np.flatnonzero(plan.suggested != NONE) if plan else np.zeros(0, int)
+    covered = named[~np.isin(named, list(inputs.lessons.ruled_out))]
+    if len(covered) < inputs.items:
+        fresh = relearner.now(inputs)
+        best[:], confidence[:] = fresh.classes, 1 - fresh.risk
+    if plan:
+        best[covered] = plan.suggested[covered]
+        confidence[covered] = 1 - design.RISKS[plan.levels[covered]]
+    answered, source = list(inputs.lessons.labels), np.zeros(inputs.items, int)
+    best[answered], confidence[answered] = list(inputs.lessons.labels.values()), 1
+    source[answered] = 1 + np.isin(answered, known)
+    table = pd.DataFrame(
+        {
+            "item_id": pd.array(ids, dtype="str"),
+            "best_label": names_of(best, classes),
+            "source": names_of(source, ("model", "person", "known")),
+            "confidence": confidence.round(4),
+        }
+    )
+    return table.take(order).reset_index(drop=True)
