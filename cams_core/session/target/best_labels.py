@@ -14,7 +14,9 @@ from cams_core.strategies.arrays import NONE
 from cams_core.streams.layout import names_of
 
 
-def best_labels(state: State, current: Callable[[], Progress], relearner: Relearner) -> pd.DataFrame:
+def best_labels(
+    state: State, current: Callable[[], Progress], relearner: Relearner
+) -> pd.DataFrame:
     """`current` gives the target's progress, inside a transaction."""
     with state.reading():
         progress, inputs = current(), inputs_of(state)
