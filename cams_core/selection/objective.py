@@ -69,7 +69,7 @@ def suggest_objective(votes: Codes, classes: Sequence[str]) -> Message | None:
     voted = np.flatnonzero(shares >= _STRAY)
     if not len(voted):
         return None
-    rare, common = voted[shares[voted].argmin()], shares.argmax()
+    rare, common = int(voted[shares[voted].argmin()]), int(shares.argmax())
     if shares[common] < _LOPSIDED * shares[rare]:
         return None
     return Message(

@@ -41,7 +41,8 @@ class RiskFeatures:
         votes, enough = sample.votes[:, 0], len(sample) >= _FEWEST_ITEMS
         self._counts = np.append(np.bincount(votes), 0) + 5.0
         self._rivals = np.argsort(-self._counts[:-1], kind="stable")[:_RIVAL_CLASSES]
-        self._axes, self._wording = np.zeros((text.BUCKETS, 0)), text.NO_WORDING
+        self._axes: Floats = np.zeros((text.BUCKETS, 0))
+        self._wording = text.NO_WORDING
         if enough and sample.text.size:
             runs = text.hashed_runs(sample.text[:, 0])
             self._axes, self._wording = text.topic_axes(runs), text.Wording.taught(runs, votes)
@@ -78,7 +79,8 @@ class RiskFeatures:
         stated = stated.astype(float).clip(1e-3, 1 - 1e-5)
         rarity = -np.log(self._counts[np.minimum(batch.votes[:, 0], len(self._counts) - 1)])
         rarity = np.maximum(rarity, np.log(2 / self._counts.max()))  # near-equal classes tie
-        suits, topics = np.zeros(len(batch)), np.zeros((len(batch), self._axes.shape[1]))
+        suits: Floats = np.zeros(len(batch))
+        topics = np.zeros((len(batch), self._axes.shape[1]))
         if topics.size:
             runs = text.hashed_runs(batch.text[:, 0])
             suits, topics = self._suits(batch, runs), text.bags(runs) @ self._axes

@@ -89,4 +89,5 @@ def _expected_items(grouped: GroupedVotes, right: Floats, classes: int) -> Float
     must leave them out too.
     """
     voters = grouped.pool(np.ones(right.shape))
-    return np.bincount(grouped.votes.ravel() + 1, (right / voters).ravel(), classes + 1)[1:]
+    totals = np.bincount(grouped.votes.ravel() + 1, (right / voters).ravel(), classes + 1)
+    return totals[1:].astype(float)

@@ -49,7 +49,7 @@ def from_arrays(arrays: dict[str, np.ndarray], blank: Belief) -> tuple[Belief, C
 
     prior_drift, drift, latest, change_odds = arrays["numbers"].tolist()
     classes, changed_at, parts = arrays["counts"].tolist()
-    periods = {name: arrays[name] for name in ("period_starts", "expert_scale")}
+    periods: dict[str, Any] = {name: arrays[name] for name in ("period_starts", "expert_scale")}
     summary = replace(
         blank.summary,
         extractor=replace(blank.summary.extractor, **periods),
