@@ -3,4 +3,4 @@
 
 def open_page(page, menu, title):
     page.get_by_test_id("stTopNavSection").filter(has_text=menu).last.click()
-    page.get_by_role("link", name=title).click()
+    page.get_by_test_id("stTopNavDropdownLink").filter(has_text=title).click()
