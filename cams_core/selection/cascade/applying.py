@@ -100,7 +100,7 @@ class _Application:
         self._hinted = plan.hints is not NO_HINTS
 
         def tested(kind: str, columns: tuple[str, ...]) -> tuple[str, ...]:
-            at = {each.index for each in features if each.kind == kind}
+            at = {each.subject for each in features if each.kind == kind}
             return tuple(name for i, name in enumerate(columns) if self._hinted or i in at)
 
         self.needed = Layout(

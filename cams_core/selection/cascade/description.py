@@ -21,17 +21,18 @@ def percent(share: float) -> str:
     return "under 1%" if 0 < share < 0.005 else "over 99%" if 0.995 <= share < 1 else f"{share:.0%}"
 
 
-def headline(plan: Plan) -> str:
-    """What to use, and what that saves."""
+def headline(plan: Plan, advised: bool = True) -> str:
+    """What to use, and what that saves. A plan that the user picked by hand is not `advised`."""
     expected = plan.expected
     models = [plan.layout.models[model] for model in rules.models_of(plan.rule)]
+    single = "No cascade pays: the single" if advised else "The single"
     if models == [expected.best_model]:
-        return f"No cascade pays: use the single best model, {models[0]}, alone"
+        return f"{single} best model, {models[0]}, answers every item"
     change = f"saves {percent(expected.saving)} of the cost of"
     if expected.cost >= expected.best_cost:
         change = f"costs {amount(expected.cost - expected.best_cost)} more per item than"
     if len(models) == 1:
-        return f"No cascade pays: the single model {models[0]} {change} {expected.best_model}"
+        return f"{single} model {models[0]} {change} {expected.best_model}"
     return f"A cascade of {len(models)} models {change} {expected.best_model}"
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, cast
 
 import numpy as np
 import pyarrow as pa
-from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError, with_config
 from typing_extensions import TypedDict  # before Python 3.12, pydantic takes no other
 
 from cams_core.errors import InputError
@@ -71,8 +71,8 @@ class _Rule(TypedDict, total=False):
     no: "_Rule"
 
 
+@with_config(ConfigDict(strict=True))
 class _File(TypedDict):
-    __pydantic_config__ = ConfigDict(strict=True)  # type: ignore[misc]
     models: list[_Model]
     classes: list[str]
     numbers: list[str]

@@ -80,16 +80,16 @@ class Frontier:
         return table.drop(columns=["best_model", "best_cost", *repeated])
 
 
-def check_goal(within: object, max_cost: object) -> None:
+def check_goal(within: float | None, max_cost: float | None) -> None:
     """Refuses a goal that cannot be meant."""
     if within is not None and max_cost is not None:
         raise InputError("Give one goal, not both.", Remedy("within"), Remedy("max-cost"))
-    if within is not None and not (_is_number(within) and 0 <= within < 1):  # type: ignore[operator]
+    if within is not None and not (_is_number(within) and 0 <= within < 1):
         raise InputError(
             f"{within!r} is no tolerance. Give a share below 1, such as 0.01 for one point.",
             Remedy("within"),
         )
-    if max_cost is not None and not (_is_number(max_cost) and max_cost >= 0):  # type: ignore[operator]
+    if max_cost is not None and not (_is_number(max_cost) and max_cost >= 0):
         raise InputError(f"{max_cost!r} is no cost. Give a number from 0 up.", Remedy("max-cost"))
 
 

@@ -18,11 +18,11 @@ from cams_core.strategies.arrays import NONE, Codes, Floats
 
 MOST_CALLS = 6  # for one item
 MOST_DEPTH = 14
-_RETRY_DEPTH = 3
+_RETRY_DEPTH = 3  # only this near the root is a second way tried, which bounds the work
 _BRANCH_WORTH = 0.001  # the accuracy that a branch must add, on all items,
 _BRANCH_SAVING = 0.01  # or the share of the best model's cost that it must save
 _BRANCH_ITEMS = 1.2  # and the right answers that it must add besides, against chance
-_ROWS = 2500
+_ROWS = 2500  # that the rules are grown on
 _LEVELS = 12  # of an ordered feature
 _MOST_VALUES = 24  # of a class or a category
 _MOST_CONTEXTS = 32
@@ -171,6 +171,7 @@ class Grower:
         found, top = None, whole.max() + self._penalty
         for each, by_level, by_cut in zip(known, sums, scores, strict=True):
             kind = each.feature.kind
+            chosen: Codes
             if by_level.max(axis=1).sum() <= top:
                 continue
             if kind in rules.ORDERED or len(each.marks) == 1:
@@ -245,7 +246,8 @@ def _thresholds(values: Floats | Codes, kind: str) -> Floats:
     known = values[np.isfinite(values)]
     if not len(known):
         return np.zeros(0)
-    marks = np.quantile(known, np.r_[0.03, np.arange(1, _LEVELS) / _LEVELS, 0.97], method="higher")
+    shares = np.r_[0.03, np.arange(1, _LEVELS) / _LEVELS, 0.97]
+    marks = np.asarray(np.quantile(known, shares, method="higher"))
     if kind in (rules.LIKELY, rules.SUITS):
         return np.unique(marks.clip(0.01, 0.99).round(2))
     digits = 2 - int(np.floor(np.log10(np.ptp(marks) or 1)))

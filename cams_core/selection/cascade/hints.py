@@ -158,14 +158,15 @@ def fit_hints(batch: Batch, right: Floats) -> Observed:
     voted, votes = np.unique(batch.votes[batch.answered], return_counts=True)
     classes = np.sort(voted[np.argsort(-votes, kind="stable")[:_MOST_CLASSES]])
     chance = np.zeros((count, len(classes)))
-    row, model = np.nonzero(np.isin(batch.votes, classes))
-    chance[row, np.searchsorted(classes, batch.votes[row, model])] = right[row, model]
+    cells = np.nonzero(np.isin(batch.votes, classes))
+    chance[cells[0], np.searchsorted(classes, batch.votes[cells])] = right[cells]
     weights, fitted = _ridge(encoding.encode(batch), [chance, right])
     usual = standard_scale(batch.confidence)[0] if batch.confidence.size else np.zeros(models)
     hints = Hints(
         encoding,
         classes,
-        *(each.round(_DIGITS) for each in weights),
+        weights[0].round(_DIGITS),
+        weights[1].round(_DIGITS),
         np.zeros((models, len(classes) + 1)),
         np.zeros((models, SIGNALS)),
         usual.round(_DIGITS),

@@ -46,7 +46,7 @@ class Judge:
             self.right += votes == labels[:, None]
         self.right /= len(likely)
         width = int(max(votes.max(), likely.max())) + 1
-        self._true = sum(np.bincount(each, self.weight, width) for each in likely) / len(likely)
+        self._true: Floats = np.mean([np.bincount(row, self.weight, width) for row in likely], 0)
         columns = zip(votes.T, self.right.T, strict=True)
         self.scores = np.array([objective.from_counts(self._count(*each)) for each in columns])
         self.leader = int(self.scores.argmax())
@@ -91,7 +91,7 @@ class Judge:
     def _count(self, answers: Codes, right: Floats) -> ClassCounts:
         width = len(self._true) + 1
         said, hits = (np.bincount(answers + 1, self.weight * w, width)[1:] for w in (1, right))
-        return ClassCounts(self._true, said, hits)
+        return ClassCounts(self._true, said.astype(float), hits.astype(float))
 
     def _overruled(self, answers: Codes) -> float:
         """The part of the score that rests on unlabeled items where the leader is overruled."""

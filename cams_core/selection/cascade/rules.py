@@ -20,17 +20,17 @@ ORDERED = (CONFIDENCE, LIKELY, SUITS, NUMBER)
 
 
 class Feature(NamedTuple):
-    """Something that is known of an item. `index` is a model's code or a context column's."""
+    """Something that is known of an item. `subject` is a model's code or a context column's."""
 
     kind: str
-    index: int
+    subject: int
     other: int = NONE  # the second model of AGREE
 
     @property
     def needs(self) -> set[int]:
         """The models that must have been asked."""
         return (
-            set() if self.kind in (SUITS, NUMBER, CATEGORY) else {self.index, self.other} - {NONE}
+            set() if self.kind in (SUITS, NUMBER, CATEGORY) else {self.subject, self.other} - {NONE}
         )
 
 

@@ -87,7 +87,8 @@ def _pick(frontier: Frontier, name: str, key: str) -> None:
     def label(place: int) -> str:
         return costs.choice_label(plans[place], recommended=place == usual)
 
-    st.markdown(f"#### {literal(description.headline(plan))}", anchors=False)
+    headline = description.headline(plan, advised=plan is plans[usual])
+    st.markdown(f"#### {literal(headline)}", anchors=False)
     st.markdown(literal(" ".join([*description.figures(plan), *frontier.left_out()])))
     st.plotly_chart(
         finding.frontier_figure(frontier, plan),
@@ -115,7 +116,8 @@ def _pick(frontier: Frontier, name: str, key: str) -> None:
     steps = ("&emsp;&emsp;" * depth + literal(text) for depth, text in description.steps(plan))
     st.container(border=True).markdown("  \n".join(steps))
     st.caption(
-        "The recommended one is the cheapest that is expected within a point of the best model. "
+        "The recommended one is the cheapest that is expected within a point of the best model, "
+        "with a margin for its uncertainty. "
         "Apply it with `cams route CASCADE FILE --out FILE`, or call your models with "
         "`Cascade.load(path).run(items, models)`."
     )
