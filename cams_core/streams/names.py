@@ -7,7 +7,6 @@ from decimal import Decimal
 from functools import lru_cache
 
 from cams_core.streams.columns import PREFIXES, SOURCE, TYPED
-from cams_core.streams.columns import is_prediction as is_prediction
 
 MEDIA = ("image", "audio")
 SHOWN = ("text", *MEDIA)

@@ -368,7 +368,8 @@ def read_labels(
     if len(loaded.tables) > 1 or name is None or not ("id" in named or by_position):
         raise InputError(
             f"{loaded.source} must be one table with the columns id and label. "
-            f"It has {listed(column.header for column in named.values()) or 'none'}.",
+            f"It has {listed(column.header for column in named.values()) or 'none'}. "
+            "Say which two columns to read.",
             Remedy("labels-id", "COLUMN", "columns"),
             Remedy("labels-column", "COLUMN", "columns"),
         )

@@ -68,11 +68,6 @@ def uploaded_name(key: str) -> str:
     return File(files[0].name, 0, io.BytesIO).stem if files else ""
 
 
-def uploaded_class_map(key: str) -> dict[str, str | None]:
-    """How the user renamed the classes, for labels that come in another file."""
-    return dict(st.session_state.get(f"{key}_kept", {}).get("class_map", {}))
-
-
 def upload_labels(file: Any, key: str, mapping: InputMapping | None) -> dict[str, str] | None:
     """Reads a file of known labels, with pickers for its two columns. None if it cannot be used."""
     try:
@@ -131,7 +126,6 @@ def _mapped_stream(key: str, loaded: Loaded, version: str, live: bool) -> Stream
     except InputError:
         plain = None  # listing the classes may mend it; otherwise the error comes again below
     choices = _edit_classes(plain, key, files)
-    st.session_state[f"{key}_kept"]["class_map"] = choices["class_map"]
     if plain is not None and not any(choices.values()):
         return plain
     return _kept(

@@ -13,8 +13,7 @@ from cams_core.strategies.arrays import NONE, Codes
 from cams_core.streams import limits, remedies
 from cams_core.streams.columns import PROB, SEPARATOR
 from cams_core.streams.extraction import extract_class, no_class_warning
-from cams_core.streams.mapping import ClassMap as ClassMap
-from cams_core.streams.mapping import InputMapping
+from cams_core.streams.mapping import ClassMap, InputMapping
 from cams_core.streams.names import class_key, class_name, listed, quoted
 from cams_core.streams.table import Column, Named, as_text
 

@@ -11,8 +11,7 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 
-from cams_core.streams.media import SUFFIXES as SUFFIXES
-from cams_core.streams.media import Folder, Reader, folded_path, media_kind
+from cams_core.streams.media import SUFFIXES, Folder, Reader, folded_path, media_kind
 from cams_core.streams.names import MEDIA, quoted
 from cams_core.streams.table import TEXT, Column, Named
 

@@ -21,6 +21,8 @@ from cams_core.streams.names import class_key, has_role, name_key, standard_name
 from cams_core.streams.table import TEXT, Column, Named, as_texts
 
 SAMPLE = 500
+FEWEST_CODES = 10  # before a first column with no repeats is likely the id
+_CODE = re.compile(r"[\w-]*\d[\w-]*")
 _OUTPUT = re.compile(r"""\[*\{['"](label|score)['"]:""")  # as a pipeline returns it
 _MODEL = re.compile(r"model( name| id| version)?|system|classifier|llm")
 _ANSWER = "answer|prediction|predicted|preds?|output|response|label|class|guess"
@@ -65,6 +67,9 @@ def guess_roles(columns: Sequence[Column], alone: bool = True) -> dict[str, str]
         give(kind, [c for c in free if all(media_kind(s) == kind for s in samples[c.header])])
     repeats = "model" in taken and "prediction" in taken
     give("id", [c for c in free if sounds_like_id(c.header) and (repeats or is_unique(c))])
+    if columns and columns[0] in free and len(samples[columns[0].header]) >= FEWEST_CODES:
+        codes = all(map(_CODE.fullmatch, samples[columns[0].header]))
+        give("id", [columns[0]] if codes and is_unique(columns[0]) else [])
     for column in [c for c in free if all(map(_OUTPUT.match, samples[c.header]))]:
         give(pred_column(_without(_ANSWER, column.header) or column.header.strip()), [column])
     prose = [c for c in free if c.cells.type == TEXT and _is_prose(samples[c.header])]

@@ -9,13 +9,13 @@ import pyarrow.compute as pc
 
 from cams_core.errors import InputError
 from cams_core.streams import limits, remedies
+from cams_core.streams.columns import is_prediction
 from cams_core.streams.mapping import CONTEXT, ColumnMap
 from cams_core.streams.media import EMBEDDED, media_kind
 from cams_core.streams.names import (
     RESERVED,
     has_role,
     is_export,
-    is_prediction,
     listed,
     name_key,
     quoted,

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from streamlit.testing.v1 import AppTest
 
 from cams_core import read_stream
 from cams_core.streams.column_editor import chosen_columns, guess_mapping
@@ -161,3 +162,33 @@ def test_context_that_is_only_named_like_the_truth_is_kept(labeled):
 def test_classes_that_look_like_slips(answers, words):
     stream = read_stream(pd.DataFrame({"pred_a": answers, "pred_b": answers}))
     assert {words in message for message in stream.warnings} == ({True} if words else set())
+
+
+def test_a_first_column_of_distinct_codes_is_guessed_to_be_the_id():
+    rows = "".join(f"T-{n},{n}.5,x\n" for n in range(12))
+    assert guessed(upload(f"Ticket,size,pred_a\n{rows}")) == {"Ticket": "id"}
+
+
+def mapping_page():
+    from unittest.mock import patch
+
+    import streamlit as st
+
+    from cams_core.server.ui import upload as page
+    from cams_core.streams.load.sources import load
+    from tests.streams.reading.samples import upload
+
+    def edited(guess, key):
+        return guess.replace({"role": {"context": st.session_state.get("role", "context")}})
+
+    loaded = load(upload("shop,pred_a,pred_b,pred_c\ns,x,x,L0\nt,y,y,L1\n"))
+    with patch.object(page, "_edit_columns", edited):
+        st.session_state["frame"] = page._mapped_stream("new", loaded, "files", False).to_frame()
+
+
+def test_class_meanings_outlast_a_change_of_a_column_s_role():
+    app = AppTest.from_function(mapping_page, default_timeout=60).run()
+    app.selectbox[0].select("x").run()
+    app.session_state["role"] = "leave out"
+    frame = app.run().session_state["frame"]
+    assert ("shop" in frame, frame["pred_c"].tolist()) == (False, ["x", "L1"])
