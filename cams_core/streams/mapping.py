@@ -23,6 +23,7 @@ class OwnColumn:
     column: str | None = None  # the stream's column that was made of it, if any
     kind: str = "text"  # or "integer", "number" or "flag", where the format has types
     spellings: Mapping[str, str] = field(default_factory=dict)  # a class → how it was written
+    decimals: int = 0  # numbers were written with at least this many, as in `2.0` or `0.900`
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,7 @@ class InputMapping:
                     "column": own.column,
                     "kind": own.kind,
                     "spellings": dict(own.spellings),
+                    "decimals": own.decimals,
                 }
                 for own in (self.table if table else ())
             ],
@@ -71,7 +73,13 @@ class InputMapping:
                 _typed(stored["encoding"], str, NoneType),
                 _typed(stored["sheet"], str, NoneType),
                 tuple(
-                    OwnColumn(own["header"], own["column"], own["kind"], own["spellings"])
+                    OwnColumn(
+                        own["header"],
+                        own["column"],
+                        own["kind"],
+                        own["spellings"],
+                        own.get("decimals", 0),
+                    )
                     for own in stored["table"]
                 ),
             )

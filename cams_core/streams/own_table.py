@@ -21,6 +21,7 @@ from cams_core.streams.stream import Stream
 from cams_core.streams.table import TEXT, Column, as_texts, whole
 
 LONGEST_SPELLING = 60  # a longer answer is one item's text, not a way to write a class
+MOST_DECIMALS = 17
 _FIRST_ROWS = 10_000
 _KINDS = {"integer": pa.int64(), "number": pa.float64(), "flag": pa.bool_()}
 _NULLABLE = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
@@ -60,6 +61,10 @@ def with_own_table(stream: Stream, given: Sequence[tuple[Column, str | None]]) -
             own = replace(own, spellings=spellings)
         else:
             exact = own.kind == "number" and own.column is not None
+            if own.kind == "text" and own.column and stream.table[own.column].type != TEXT:
+                first = column.cells[:100].drop_null().to_pylist()
+                decimals = (len(cell.partition(".")[2]) for cell in first if "e" not in cell)
+                own = replace(own, decimals=min(min(decimals, default=0), MOST_DECIMALS))
         table.append(own)
         if not exact and (rest := _rest(column, _implied(stream, own, names))) is not None:
             kept[f"{SOURCE}{index}"] = rest
@@ -116,7 +121,13 @@ def _implied(stream: Stream, own: OwnColumn, names: set[str]) -> pa.Array:
     cells = whole(stream.table[TYPED + own.column if TYPED + own.column in names else own.column])
     if cells.type == TEXT:
         return cells
-    return pa.array(cells.to_numpy(zero_copy_only=False), from_pandas=True).cast(TEXT)
+    texts = pa.array(cells.to_numpy(zero_copy_only=False), from_pandas=True).cast(TEXT)
+    if own.decimals:
+        texts = pc.replace_substring_regex(
+            texts, r"^(-?\d+)\.?(\d*)$", r"\1.\2" + "0" * own.decimals
+        )
+        texts = pc.replace_substring_regex(texts, rf"^(-?\d+\.\d{{{own.decimals}}}\d*?)0*$", r"\1")
+    return texts
 
 
 def _rest(column: Column, implied: pa.Array) -> pa.Array | None:

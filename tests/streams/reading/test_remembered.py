@@ -106,7 +106,7 @@ def test_the_own_table_keeps_its_types():
 
 
 def test_cells_that_follow_from_the_stream_are_not_stored_twice():
-    text = "id,text,age,pred_a,b,conf_a\n1,t,30,x,L0,0.5\n2,u,2.5,y,L1,0.25\n"
+    text = "id,text,age,n,pred_a,b,conf_a\n1,t,30.0,70,x,L0,0.500\n2,u,2.25,8,y,L1,1.000\n"
     stream = read(text, columns={"b": "pred_b"}, class_map={"L0": "x", "L1": "y"})
     assert stream.table.column_names == list(stream.to_frame())
     pd.testing.assert_frame_equal(own_frame(stream), as_typed(text))
