@@ -35,7 +35,7 @@ _STEADY = _Prior(-0.1, 0.9, np.repeat([1.0, 0.35, 0.5, 0.65, 0.4, 0.5], _TERMS))
 _CHANGED = _Prior(0.5, 0.0, np.repeat([1.0, 0.2, 0.3, 0.3, 0.3, 1.3], _TERMS))
 # When such a change came, as a share of the rounds → its chance before any label. A recent window
 # is looked at to find a change, and has few labels to show one.
-_CHANGES_IN_RUN = {np.inf: 0.9, 0.0: 0.1}
+_CHANGES_IN_RUN = {np.inf: 1.0}
 _CHANGES_IN_WINDOW = {np.inf: 0.3, 0.0: 0.25, 0.4: 0.15, 0.7: 0.3}
 
 
