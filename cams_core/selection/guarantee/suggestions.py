@@ -69,7 +69,7 @@ def suggest(items: Batch, lessons: Lessons, predictions: Predictions | None = No
     return Suggestions(best, risk)
 
 
-def _examples(lessons: Lessons) -> tuple[Codes, Codes, Flags, Floats]:
+def _examples(lessons: Lessons) -> tuple[Codes, Codes, Floats]:
     """The positions to learn from, their classes, and how much each counts."""
     count = len(lessons.labels)
     most = min(count, _MOST_LABELS, 10 * _BLOCK_CELLS // max(lessons.classes, 1))
@@ -105,7 +105,7 @@ def _learn(taught: Candidates, truth: Codes, importance: Floats) -> tuple[Floats
     return weights, logit.fit(signs, wrong, importance, _UNCHANGED.widened(min(slack**2, 3)))
 
 
-def _winners(block: Candidates, scores: Floats, named: Flags) -> tuple[Codes, Flags, Floats]:
+def _winners(block: Candidates, scores: Floats, named: Flags) -> tuple[Codes, Floats]:
     """The best named candidate, and the features of the choice between "right" and "wrong"."""
     rows = np.arange(len(scores))
     winner = np.where(named, scores[:, : block.classes.shape[1]], -np.inf).argmax(axis=1)
