@@ -87,7 +87,8 @@ def settled(page):
     """Waits until the page has been drawn and no run follows, and gives it."""
     page.wait_for_function("""() => {
         const state = document.querySelector(".stApp")?.dataset.testScriptState;
-        if (state !== "notRunning") window.stillSince = null;
+        const loading = document.querySelector("[data-testid=stSkeleton]");
+        if (state !== "notRunning" || loading) window.stillSince = null;
         else return performance.now() - (window.stillSince ??= performance.now()) > 150
             && !(window.stillSince = null);
     }""")

@@ -9,7 +9,7 @@ import pytest
 from cams_core.server.access.people import add_user
 from tests.made_streams import make_stream
 from tests.server.teams import disputed
-from tests.serving import double_click, settled
+from tests.serving import double_click, next_item, settled
 from tests.workflows.compare.running import played
 
 pytestmark = pytest.mark.slow
@@ -23,7 +23,7 @@ THINGS = {
     "sessions": "SELECT id, name, guidelines, second_share FROM sessions",
     "users": "SELECT id FROM users WHERE revoked_at IS NULL",
     "comparisons": "SELECT id FROM experiments",
-    "events": "SELECT id FROM events WHERE kind NOT IN ('pass', 'known', 'withdraw')",
+    "events": "SELECT id, kind FROM events WHERE kind NOT IN ('pass', 'known', 'withdraw')",
 }
 WATCH = """
     window.clicks = 0;
@@ -46,6 +46,8 @@ def choose_a_class(page):
 
 # What some buttons need before they can act.
 PREPARE = {
+    "Label": next_item,
+    "All sessions": lambda page: page.get_by_role("button", name="Delete").first.wait_for(),
     "Team": lambda page: page.get_by_label("Name", exact=True).fill("dee"),
     "History": choose_a_class,
     "New session": lambda page: page.get_by_text("Demo:").last.click(),
@@ -70,7 +72,9 @@ def press_twice(page, store, button, asked):
         after["events"] = before["events"]
     for name in THINGS:
         changed = dict(before[name].items() ^ after[name].items())
-        assert len(changed) <= 1, f"{label} changed {len(changed)} {name}"
+        # One action may log events of several kinds.
+        kinds = [row[1] if name == "events" else name for row in changed.values()]
+        assert len(kinds) == len(set(kinds)), f"{label} acted twice: {changed}"
     assert is_action or after == before, f"{label} changes the store, but is no action_button"
     assert asked or not any(gone.values()), f"{label} destroys without asking"
     return after != before
@@ -81,7 +85,7 @@ def sweep(page, store, title, address):
     pressed, acted, is_open = set(), set(), False
     while True:
         if not is_open:
-            page.goto(f"{address}?session=team")
+            page.goto(f"{address}?session=team", wait_until="networkidle")
             page.locator(".stMain .stElementContainer:visible").first.wait_for()
             for box in settled(page).locator("details:not([open]) > summary").element_handles():
                 box.evaluate("node => node.click()")
@@ -135,5 +139,6 @@ def test_a_double_click_acts_once_and_destroying_asks_first(store, server, page)
 
     assert {"Revoke", "Makealink", "ana:c", "ben:c"} <= acted["Team"]
     assert {"Startthenewsession", "Merge"} <= acted["History"]
-    assert all(acted[title] for title in ("Label", "All sessions", "New session", "Compare"))
+    for title in ("Label", "All sessions", "New session", "Compare"):
+        assert acted[title], f"No button acted on {title}"
     assert "Traceback" not in server.output()

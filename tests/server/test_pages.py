@@ -86,7 +86,7 @@ def test_each_save_is_stored_and_drafts_and_links_outlive_other_buttons(app, vis
     expect(page.get_by_text("is free for anyone")).to_be_visible()
     assert not team_of(session).holders
 
-    page.get_by_text("Works on older").click()
+    page.get_by_text(re.compile("Works on .older")).click()
     page.get_by_role("button", name="Remove older").click()
     click(page, "Set the sessions")
     expect(cy.get_by_text("You have no session")).to_be_visible()

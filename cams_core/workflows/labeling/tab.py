@@ -172,7 +172,7 @@ class LabelingTab:
         if kind == "undo":
             last = session.next_undo(self.annotator)
             session.undo(self.annotator, only=action["undo"])
-            return last and f"Took back {_undone(last)}."
+            return f"Took back {_undone(last)}." if last else None
         if kind in ("autoplay", "budget") and not self.is_owner:
             raise InputError("Only the session's owner can do that.")
         if kind == "budget":
