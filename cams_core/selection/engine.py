@@ -18,7 +18,7 @@ SMALLEST_BLOCK = 32
 LARGEST_BLOCK = 4096
 _SAMPLE_RUNS = 32
 _SAMPLE_RUN = 256
-_EVEN_SHARE = 0.5  # of a rate, which goes to all rounds alike so that alarms can see any change
+_EVEN_SHARE = 0.8  # of a rate, which goes to all rounds alike so that alarms can see any change
 _RESERVE = 3, 8  # free labels: a strategy's own choices count from the first, and fully at the last
 
 

@@ -1,7 +1,7 @@
 """Has a model changed? Judged from the votes alone, with no labels."""
 
 from collections.abc import Mapping
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -50,7 +50,7 @@ class VoteMonitor:
 
     def to_dict(self) -> dict[str, Any]:
         """JSON-ready, for `from_dict`."""
-        arrays = zip(_STORED_KEYS, astuple(self)[1:], strict=True)
+        arrays = zip(_STORED_KEYS, list(vars(self).values())[1:], strict=True)
         return {"position": self.position, **{key: array.tolist() for key, array in arrays}}
 
     @staticmethod

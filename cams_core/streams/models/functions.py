@@ -6,10 +6,10 @@ from typing import Any
 
 import pandas as pd
 
+from cams_core.streams.headers import sounds_like_text
 from cams_core.streams.models.caller import Caller, first_that_fits, on_contents
 from cams_core.streams.models.inputs import Inputs
 from cams_core.streams.names import SHOWN
-from cams_core.streams.reshape.headers import sounds_like_text
 
 _LISTS = {"texts": "text", "images": "image", "clips": "audio"}
 _FRAMES = ("frame", "df")

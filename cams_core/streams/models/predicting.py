@@ -12,7 +12,7 @@ import pyarrow as pa
 from cams_core.errors import InputError, Message, Remedy
 from cams_core.streams.columns import pred_column
 from cams_core.streams.encode.classes import listed_classes
-from cams_core.streams.load import embedded
+from cams_core.streams.media import EMBEDDED
 from cams_core.streams.models.applying import apply_models
 from cams_core.streams.models.cache import KeptAnswers
 from cams_core.streams.models.calling import CallOptions, Tally
@@ -136,6 +136,7 @@ def _doubts(
 
 
 def _write(frame: pd.DataFrame, items: ItemTable, out: Path, format: str) -> None:
+    frame = frame.assign(**items.typed)
     delimited = format.startswith(("csv", "tsv", "zip"))
     if delimited and needs_guard(pa.Table.from_pandas(frame, preserve_index=False)):
         # This column tells the reader to take the guarding apostrophes off again.
@@ -155,7 +156,7 @@ def _parted_from_media(
         for path in sources
         if path.suffix.lower() != ".zip"
     }
-    on_disk = not any(path.startswith(embedded.FOLDER) for path in items.media)
+    on_disk = not any(path.startswith(EMBEDDED) for path in items.media)
     if not items.media or format == "zip" or (on_disk and out.resolve().parent in homes):
         return []
     return [
