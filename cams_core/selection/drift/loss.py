@@ -6,7 +6,7 @@ from cams_core.selection.drift.detector import Change, log_evidence, odds_agains
 from cams_core.strategies.arrays import Codes, Flags, Floats
 
 RECENT_LABELS = 500  # older ones are left out, so that the cost is bounded
-THRESHOLD = 250.0
+THRESHOLD = 300.0
 _STAKES = np.array([0.25])  # the share of right predictions that are supposed to have turned wrong
 _RISK_BANDS = np.array([0.2])
 
