@@ -1,0 +1,25 @@
+"""Does the work of a first visit while the server waits for it."""
+
+import threading
+from contextlib import suppress
+from importlib import import_module
+
+from cams_core.errors import CamsError
+from cams_core.session.catalog import Store
+
+_RESULTS = ("server.ui.sections", "server.ui.cascade", "server.ui.downloads")
+
+
+def warm_up(store: Store) -> None:
+    """In the background, for the newest session, which is the one that opens first."""
+    threading.Thread(target=_prepare, args=[store], daemon=True).start()
+
+
+def _prepare(store: Store) -> None:
+    with suppress(CamsError):  # the page will meet the same error, and show it
+        for name in store.names()[-1:]:
+            session = store.open(name)
+            session.evidence().setup.sample()
+            for module in _RESULTS:
+                import_module(f"cams_core.{module}")
+            import_module("cams_core.workflows.results.verdicts").warm_up(session)
