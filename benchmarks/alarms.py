@@ -63,9 +63,8 @@ def fault_is_named(frame: pd.DataFrame, fault: str, random: np.random.Generator)
     model = int((items.votes == stream.truth[:, None]).sum(axis=0).argmax())
     votes = items.votes[BEFORE_FAULT:, model]
     usual = np.bincount(votes[votes >= 0]).argmax()
-    votes[:] = {"silent": -1, "constant": usual, "changed": (votes + 1) % len(stream.classes)}[
-        fault
-    ]
+    changed = (votes + 1) % len(stream.classes)
+    votes[:] = changed if fault == "changed" else usual if fault == "constant" else -1
     found = VoteMonitor.at(0, len(stream.models)).watch(items)
     return any(model in change.models and change.position >= BEFORE_FAULT for change in found)
 

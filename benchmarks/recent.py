@@ -117,7 +117,8 @@ def newcomer_leads(store: Store, stream: Stream, seed: int) -> bool:
 @click.option("--write", is_flag=True, help="Put the figures into docs/results.md.")
 def main(folder: Path, repeats: int, write: bool) -> None:
     warnings.simplefilter("ignore", InputWarning)
-    rows, leads = [], []
+    rows: list[dict] = []
+    leads: list = []
     for path in tqdm(sorted(folder.glob("*.parquet")), disable=None):
         with tempfile.TemporaryDirectory() as scratch:
             store, stream = Store(Path(scratch, "recent.db")), read_stream(path)

@@ -29,7 +29,8 @@ class Message(str):
 
     def __new__(cls, text: str, *remedies: Remedy) -> Self:
         if isinstance(text, Message):
-            text, remedies = text.plain, (*text.remedies, *remedies)
+            remedies = (*text.remedies, *remedies)
+            text = text.plain
         message = super().__new__(cls, _naming(text, map(Remedy.as_keyword, remedies)))
         message.plain, message.remedies = text, remedies
         return message

@@ -36,9 +36,15 @@ class PlayedRounds:
         drawn = slice(*np.searchsorted(self.drawn, [start, stop]))
         checked = (start <= self.checked) & (self.checked < stop)
         return PlayedRounds(
-            *(self.prediction[rounds], self.risk[rounds], self.chance[rounds]),
-            *(self.drawn[drawn] - start, self.skipped[drawn], self.wrong[drawn], self.label[drawn]),
-            *(self.checked[checked] - start, self.checked_wrong[checked]),
+            prediction=self.prediction[rounds],
+            risk=self.risk[rounds],
+            chance=self.chance[rounds],
+            drawn=self.drawn[drawn] - start,
+            skipped=self.skipped[drawn],
+            wrong=self.wrong[drawn],
+            label=self.label[drawn],
+            checked=self.checked[checked] - start,
+            checked_wrong=self.checked_wrong[checked],
         )
 
 

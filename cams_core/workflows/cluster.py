@@ -57,6 +57,8 @@ def connect(scheduler: str | None = None, workers: int | None = None) -> Iterato
 
 def require_workers(client: Client) -> None:
     """For a long wait: raises if the scheduler has fallen silent or has lost every worker."""
+    if client.scheduler is None:
+        raise ClosedClientError
     try:
         workers = client.sync(client.scheduler.ncores, callback_timeout=_WORKER_SECONDS)
     except TimeoutError as error:

@@ -43,7 +43,8 @@ def new_comparison(background: Background) -> None:
 
         def start() -> None:
             assert source
-            plan = Plan(**choices | {"budgets": parse_budgets(choices["budgets"])})
+            parsed: dict[str, Any] = choices | {"budgets": parse_budgets(choices["budgets"])}
+            plan = Plan(**parsed)
             with st.spinner("Reading the stream…"):
                 _follow(background.start(source.name, source.stream(), plan, _scheduler()))
 

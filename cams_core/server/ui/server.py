@@ -22,6 +22,7 @@ from cams_core.server.access.site import URL_VARIABLE, Site, checked_url
 from cams_core.server.api.app import make_api
 from cams_core.server.ui.assets import asset_routes
 from cams_core.server.ui.store import current_store
+from cams_core.server.ui.warm_up import warm_up
 from cams_core.workflows.demos import open_first_demo
 
 _EVERY_ADDRESS = "0.0.0.0"  # what Streamlit listens on when none is set
@@ -88,4 +89,5 @@ async def _lifespan(app: st.App) -> AsyncIterator[None]:
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
     # Once its last connection closes, SQLite needs room on the disk even to read the store.
     with closing(store.database.connect()), store.database.held_open():
+        warm_up(store)
         yield

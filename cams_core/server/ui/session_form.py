@@ -77,7 +77,7 @@ def _choose_allowance() -> dict[str, Any]:
         labels = st.number_input("Labels", 1, RATE_ITEMS * 100, 20, 10)
         unit = st.selectbox("Counted", list(units), format_func=units.__getitem__)
     st.caption("Items come from Python or over HTTP, after any that you upload here.")
-    settings = {"live": True, unit: labels}
+    settings: dict[str, Any] = {"live": True, unit: labels}
     if unit == "budget":
         settings["horizon"] = st.number_input("Items to spread them over", 1, None, None, 1_000)
     return settings

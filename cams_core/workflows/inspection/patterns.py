@@ -11,7 +11,7 @@ from cams_core.selection.engine import sample_positions
 from cams_core.session.session import Session
 from cams_core.strategies.arrays import NONE
 from cams_core.streams.layout import Layout, names_of
-from cams_core.workflows.charts.thinning import extremes
+from cams_core.workflows.thinning import extremes
 
 MOST_COLUMNS = 240
 MOST_EXPERTS = 20

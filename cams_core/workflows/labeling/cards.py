@@ -3,13 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
+from cams_core.selection.results.style import expert_colours
 from cams_core.session.queries import Query
 from cams_core.session.session import Session
 from cams_core.session.view import SessionView
 from cams_core.strategies import registry
 from cams_core.streams.columns import pred_column
 from cams_core.streams.names import listed
-from cams_core.workflows.charts.style import expert_colours
 from cams_core.workflows.labeling import media
 
 _RECENT = 6

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from cams_core.selection.results.style import MUTED, expert_colours, plain
 from cams_core.session.session import Session
-from cams_core.workflows.charts.style import MUTED, expert_colours, plain
 from cams_core.workflows.labeling import progress
 from cams_core.workflows.labeling.progress import Curve
 

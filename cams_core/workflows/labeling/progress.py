@@ -8,7 +8,7 @@ import numpy as np
 from cams_core.selection.estimates.loss import covered_rounds, estimate_curve
 from cams_core.session.view import SessionView
 from cams_core.strategies.arrays import Codes, Floats
-from cams_core.workflows.charts.thinning import evenly, extremes
+from cams_core.workflows.thinning import evenly, extremes
 
 _ALL_NAMED_UP_TO = 9
 _NAMED = 6

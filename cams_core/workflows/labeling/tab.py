@@ -8,11 +8,11 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from cams_core.errors import NOT_SAVED, CamsError, ConflictError, InputError, message_for
+from cams_core.selection.results.style import expert_colours
 from cams_core.session.lookahead import REACH
 from cams_core.session.queries import Query, Undoable
 from cams_core.session.session import LEASE_SECONDS, Session
 from cams_core.session.view import SessionView
-from cams_core.workflows.charts.style import expert_colours
 from cams_core.workflows.labeling import cards
 from cams_core.workflows.labeling.keys import keyed_classes
 from cams_core.workflows.labeling.live_charts import Chart, live_charts
