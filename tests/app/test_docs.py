@@ -5,7 +5,7 @@ import pytest
 from tests.examples import run_examples
 from tests.serving import ROOT
 
-DOCS = ROOT / "docs"
+README, DOCS = ROOT / "README.md", ROOT / "docs"
 TUTORIALS = [
     pytest.param(page, marks=pytest.mark.slow) for page in sorted(DOCS.glob("tutorials/*"))
 ]
@@ -19,10 +19,25 @@ def test_the_examples_print_what_the_page_says(page, tmp_path, monkeypatch, caps
     run_examples(page, capsys)
 
 
-def test_every_link_in_the_docs_leads_to_a_file_and_the_readme_lists_every_page():
-    readme, pages = ROOT / "README.md", sorted((ROOT / "docs").glob("*.md"))
-    for page in (readme, *pages):
-        for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8")):
-            assert (page.parent / link).exists(), f"{page.name} links to {link}"
-    listed = readme.read_text(encoding="utf-8")
-    assert [page.name for page in pages if f"docs/{page.name}" not in listed] == []
+def test_every_link_in_the_docs_leads_to_a_file():
+    for page in (README, ROOT / "data" / "README.md", *DOCS.rglob("*.md")):
+        for link in links_of(page):
+            assert link.exists(), f"{page.name} links to {link}"
+
+
+def test_the_readme_lists_every_page():
+    assert set(DOCS.rglob("*.md")) - links_of(README) == set()
+
+
+def test_every_path_that_the_architecture_page_names_exists():
+    page = (DOCS / "architecture.md").read_text(encoding="utf-8")
+    paths = re.findall(r"`([a-z_.]+/[a-z0-9_./]*)`", page)
+    assert len(paths) > 40
+    made_by_make = {"site/"}
+    missing = [p for p in paths if not ((ROOT / p).exists() or (ROOT / "cams_core" / p).exists())]
+    assert set(missing) - made_by_make == set()
+
+
+def links_of(page):
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+    return {(page.parent / link).resolve() for link in links}
