@@ -64,6 +64,7 @@ nav:
       - demos.md
   - Label:
       - labeling.md
+      - review.md
       - history.md
       - objectives.md
       - guarantee.md

@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+import cams_core
 from tests.examples import run_examples
 from tests.serving import ROOT
 
@@ -27,6 +28,11 @@ def test_every_link_in_the_docs_leads_to_a_file():
 
 def test_the_readme_lists_every_page():
     assert set(DOCS.rglob("*.md")) - links_of(README) == set()
+
+
+def test_the_reference_has_every_public_name():
+    page = (DOCS / "reference.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"::: cams_core\.(\w+)\n", page)) == set(cams_core.__all__)
 
 
 def test_every_path_that_the_architecture_page_names_exists():
