@@ -17,6 +17,7 @@ EVERYONE = {"owner", "annotator", "guest"}
 PAGES = {
     "": [
         ("label", "Label", "label", "keyboard", TEAM),
+        ("review", "Review", "review", "grid_view", TEAM),
         ("results", "Results", "results", "leaderboard", OWNER),
     ],
     "This session": [
@@ -45,7 +46,7 @@ def main() -> None:
             if pages := [_page(*entry) for *entry, roles in entries if role in roles]:
                 menus[menu] = pages
         page = st.navigation(menus, position="top")
-        if page.title != "Label":
+        if page.title not in ("Label", "Review"):
             leave_labeling()
         page.run()
 

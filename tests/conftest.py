@@ -1,4 +1,5 @@
 import os
+import sys
 from contextlib import ExitStack
 
 import pytest
@@ -42,6 +43,12 @@ def store_path(tmp_path, monkeypatch):
     path = tmp_path / "cams.db"
     monkeypatch.setenv("CAMS_DB", str(path))
     return path
+
+
+@pytest.fixture(autouse=True)
+def main_module(monkeypatch):
+    """Streamlit's AppTest leaves its script as `__main__`, which a spawned process would run."""
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])
 
 
 @pytest.fixture

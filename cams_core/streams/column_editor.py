@@ -7,7 +7,7 @@ import pandas as pd
 from cams_core.streams.columns import CONF, POLICY, PRED, split_prefix
 from cams_core.streams.load.sources import Loaded
 from cams_core.streams.mapping import CONTEXT
-from cams_core.streams.names import RESERVED, SHOWN, has_role, is_export, name_key, standard_name
+from cams_core.streams.names import EXPORTED, SHOWN, has_role, is_export, name_key, standard_name
 from cams_core.streams.reshape.guessing import guess_roles
 from cams_core.streams.reshape.nesting import flattened
 from cams_core.streams.reshape.roles import is_unnamed
@@ -57,7 +57,7 @@ def guess_mapping(loaded: Loaded) -> pd.DataFrame:
             if is_unnamed(name):
                 continue
             role = _in_words(guesses.get(header, name))
-            if exported and name in (*RESERVED, "label"):
+            if exported and name in (*EXPORTED, "label"):
                 role = (AS_NAMED, "")
             examples = as_texts(column.cells[:200].drop_null().unique()[:3]).to_pylist()
             shown = " · ".join(example[:60] for example in examples)

@@ -10,7 +10,7 @@ from cams_core.streams.columns import PREFIXES, SOURCE, TYPED
 
 MEDIA = ("image", "audio")
 SHOWN = ("text", *MEDIA)
-# The columns that an export adds, besides `label`.
+# The columns that an export adds, besides `label`. These are never context.
 RESERVED = (
     "round",
     "model",
@@ -24,6 +24,12 @@ RESERVED = (
     "source_label",
     "ruled_out",
     "overall_probability",
+)
+# The rest are left out only of an export, since stored sessions may have them as context.
+EXPORTED = (
+    *RESERVED,
+    *("best_label", "best_label_source", "best_label_confidence"),
+    *("second_label", "second_annotator", "label_disputed"),
 )
 ESCAPED = "cams_escaped"  # an empty column, which marks a CSV file with guarded formulas
 FIXED = ("id", *SHOWN, "label", *RESERVED)

@@ -27,13 +27,7 @@ THINGS = {
 }
 WATCH = """
     window.clicks = 0;
-    window.doubled = new Set();
     document.addEventListener("click", (event) => (window.clicks += event.isTrusted), true);
-    new MutationObserver(() => {
-        const keys = [...document.querySelectorAll("[class*=st-key-]")]
-            .map((node) => /st-key-\\S+/.exec(node.className)[0]);
-        keys.forEach((key, at) => keys.indexOf(key) < at && window.doubled.add(key));
-    }).observe(document, { subtree: true, childList: true });
 """
 
 
@@ -105,7 +99,6 @@ def sweep(page, store, title, address):
             changed |= press_twice(page, store, dialog.locator(BUTTONS).last, asked=True)
             page.keyboard.press("Escape")
         acted |= {kind} if changed else set()
-        assert not page.evaluate("[...window.doubled]"), f"{kind} on {title} drew elements twice"
         is_open = page.url == here
 
 

@@ -10,6 +10,7 @@ from cams_core import strategies
 
 MODULES = [each.name for each in pkgutil.iter_modules(strategies.__path__) if not each.ispkg]
 SHARED = {"arrays", "base", "batch", "choices", "draws", "example", "joined", "registry"}
+SHARED |= {"snapshots"}
 
 
 @pytest.mark.parametrize("name", sorted(set(MODULES) - SHARED))

@@ -12,7 +12,8 @@ from tests.strategies.built import build, specialists, votes_with
 
 @st.composite
 def streams(draw):
-    rounds, models = draw(st.integers(1, 120)), draw(st.integers(1, 5))
+    # With one model there is nothing to select, and every strategy audits it instead.
+    rounds, models = draw(st.integers(1, 120)), draw(st.integers(2, 5))
     classes = draw(st.integers(2, 5))
     rng = np.random.default_rng(draw(st.integers(0, 2**32)))
     share = st.sampled_from([0, 0.2, 0.8])

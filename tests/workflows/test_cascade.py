@@ -38,7 +38,8 @@ def test_costs_are_given_and_a_cascade_is_picked_on_the_page(store, server, page
     cheapest = page.locator(".scatterlayer .trace").nth(1).locator(".point").first
     cheapest.hover(force=True)
     cheapest.click(force=True)
-    expect(page.get_by_text(f"1. Ask {MARKUP} and take its answer")).to_be_visible()
+    step = page.get_by_text("**small** and take its answer: 100% of items.")
+    assert step.inner_text().replace("\u2060", "").startswith(f"1. Ask {MARKUP} and")
     with page.expect_download() as download:
         page.get_by_role("button", name="Download cascade").click()
     download.value.save_as(tmp_path / "cascade.json")

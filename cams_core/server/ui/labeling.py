@@ -1,7 +1,9 @@
-"""The labeling view and its charts, as two browser components in one fragment.
+"""The Label and Review pages' browser components, each in a fragment.
 
 Streamlit's own buttons repeat under a held key, and its charts block the browser while they draw.
 """
+
+from typing import TypeVar
 
 import streamlit as st
 
@@ -14,30 +16,24 @@ from cams_core.server.ui.store import current_store
 from cams_core.server.ui.target import show_target
 from cams_core.server.ui.viewer import owners_only, viewer
 from cams_core.session.session import Session
+from cams_core.workflows.labeling.annotator_tab import AnnotatorTab
+from cams_core.workflows.labeling.grid import GridTab
 from cams_core.workflows.labeling.tab import LabelingTab
 
 _TAB = "labeling"
 _NEXT_PAGES = ("results", "history", "new_session")
-_SCRIPTS = ("dom.js", "finder.js", "labeling_view.js", "labeling_keys.js", "labeling.js")
+_SHARED_SCRIPTS = ("dom.js", "finder.js", "tab_view.js", "tab.js")
+_SHARED_STYLES = ("finder.css", "labeling.css")
+
+_Tab = TypeVar("_Tab", bound=AnnotatorTab)
 
 
 @st.fragment(run_every=REFRESH_SECONDS)
 def labeling_view(session: Session) -> None:
     """Takes the browser's action, and draws the item that follows it."""
     with errors_shown():
-        tab = _tab(session)
-        # The action is read before the component is drawn, so that one run shows its outcome.
-        action = st.session_state.get("labeling_component", {}).get("action")
-        if action and action["kind"] == "open":
-            if tab.is_owner and action["page"] in _NEXT_PAGES:
-                open_page(action["page"], session.name)
-        elif action and action["kind"] == "target":
-            _ask_target(session)
-        elif action and action["kind"] != "hello":
-            tab.act(action)
-            st.session_state["blind"] = tab.blind
-        draw = component("labeling", _SCRIPTS, ["finder.css", "labeling.css"])
-        draw(key="labeling_component", data=tab.view(), on_action_change=lambda: None)
+        tab = _tab(session, LabelingTab)
+        _draw(tab, "labeling", ["labeling_view.js", "labeling_keys.js", "labeling.js"], [])
         # The item is on its way to the browser by now.
         charts = {"plotly": PLOTLY_PATH, "charts": tab.charts()}
         component("charts", ["charts.js"], ["charts.css"])(key="charts_component", data=charts)
@@ -45,8 +41,16 @@ def labeling_view(session: Session) -> None:
             session.look_ahead(tab.query)
 
 
+@st.fragment(run_every=REFRESH_SECONDS)
+def grid_view(session: Session) -> None:
+    """Takes the browser's action, and draws the page of items that follows it."""
+    with errors_shown():
+        scripts = ["grid_seen.js", "grid_view.js", "grid_keys.js", "grid.js"]
+        _draw(_tab(session, GridTab), "grid", scripts, ["grid.css"])
+
+
 def leave_labeling() -> None:
-    """Frees the query that this browser tab held, once it shows something else."""
+    """Frees the queries that this browser tab held, once it shows something else."""
     if tab := st.session_state.pop(_TAB, None):
         tab.leave()
 
@@ -58,17 +62,29 @@ def _ask_target(session: Session) -> None:
     show_target(session)
 
 
-def _tab(session: Session) -> LabelingTab:
+def _draw(tab: AnnotatorTab, name: str, scripts: list[str], styles: list[str]) -> None:
+    # The action is read before the component is drawn, so that one run shows its outcome.
+    action = st.session_state.get(f"{name}_component", {}).get("action")
+    if action and action["kind"] == "open":
+        if tab.is_owner and action["page"] in _NEXT_PAGES:
+            open_page(action["page"], tab.session.name)
+    elif action and action["kind"] == "target":
+        _ask_target(tab.session)
+    elif action and action["kind"] != "hello":
+        tab.act(action)
+        st.session_state["blind"] = tab.blind
+    draw = component(name, [*_SHARED_SCRIPTS, *scripts], [*_SHARED_STYLES, *styles])
+    draw(key=f"{name}_component", data=tab.view(), on_action_change=lambda: None)
+
+
+def _tab(session: Session, kind: type[_Tab]) -> _Tab:
     who, tab = viewer(), st.session_state.get(_TAB)
     if not who.is_owner:  # the session may have been taken from them since the page was opened
         people.open_session(current_store(), who, session.name)
-    if tab and (tab.session.key, tab.annotator, tab.is_owner) == (
-        session.key,
-        who.name,
-        who.is_owner,
-    ):
+    wanted = session.key, who.name, who.is_owner
+    if isinstance(tab, kind) and (tab.session.key, tab.annotator, tab.is_owner) == wanted:
         return tab
     leave_labeling()
     blind = st.session_state.get("blind", st.context.cookies.get("cams_blind") == "on")
-    tab = st.session_state[_TAB] = LabelingTab(session, who.name, who.is_owner, blind)
-    return tab
+    new = st.session_state[_TAB] = kind(session, who.name, who.is_owner, blind)
+    return new

@@ -237,7 +237,8 @@ class Target:
     def _waiting(self, annotator: str) -> list[QueryRecord]:
         """The open queries that the annotator holds, and then those that nobody does."""
         state, now = self._state, time.time()
-        waiting = [query for query in state.log.open.values() if query.purpose]
+        # By id, so that those which an undo has reopened come before the later ones.
+        waiting = [query for _, query in sorted(state.log.open.items()) if query.purpose]
         leases = journal.leases(state.database, state.id) if waiting else {}
         own = set(queries.held_by(leases, annotator))
         free = [

@@ -13,7 +13,7 @@ from cams_core.streams.columns import is_prediction
 from cams_core.streams.mapping import CONTEXT, ColumnMap
 from cams_core.streams.media import EMBEDDED, media_kind
 from cams_core.streams.names import (
-    RESERVED,
+    EXPORTED,
     has_role,
     is_export,
     listed,
@@ -59,7 +59,7 @@ def name_columns(table: Table, mapping: ColumnMap, notes: list[str]) -> Named:
     wanted = {name_key(header): role for header, role in mapping.items()}
     headers = [standard_name(column.header) for column in table.columns]
     if is_export(headers):
-        wanted = {name: None for name in RESERVED if name != "source_label"} | wanted
+        wanted = {name: None for name in EXPORTED if name != "source_label"} | wanted
     present = (wanted.get(name_key(column.header)) for column in table.columns)
     taken = {standard_name(role) for role in present if role and role != CONTEXT}
     named: Named = {}

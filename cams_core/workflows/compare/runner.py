@@ -57,7 +57,13 @@ def execute(
                 repeat += 1
             cancel.wait(_POLL_SECONDS)
             if finished := finishing.next_batch(block=False):
-                experiment.save(database, planned.id, [result for _, result in finished])
+                results = [result for _, result in finished]
+                lost = [each for each in results if isinstance(each, BaseException)]
+                experiment.save(
+                    database, planned.id, [each for each in results if each not in lost]
+                )
+                if lost:  # Dask gives the error of a cancelled run in place of its result
+                    raise lost[0]
                 pending.difference_update(future for future, _ in finished)
                 done += len(finished)
                 if progress:

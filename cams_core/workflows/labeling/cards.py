@@ -35,9 +35,18 @@ def card(
         {"label": label, "weight": sum(voter["weight"] for voter in voters), "models": voters}
         for label, voters in by_class.items()
     ]
-    urls = {}
+    return content(session, view, round_number, media.FULL) | {
+        "votes": sorted(votes, key=lambda vote: (vote["label"] is None, -vote["weight"]))
+    }
+
+
+def content(
+    session: Session, view: SessionView, round_number: int, picture_size: int
+) -> dict[str, Any]:
+    """What a person judges the item by. It holds no model's answer."""
+    row, urls = view.item(round_number - 1), {}
     if row.get("image"):
-        urls["image"] = media.picture_url(session, row["image"], media.FULL)
+        urls["image"] = media.picture_url(session, row["image"], picture_size)
     if row.get("audio"):
         urls["audio"] = media.sound_url(session, row["audio"])
     return {
@@ -47,7 +56,6 @@ def card(
         "media": {kind: url for kind, url in urls.items() if url},
         "missing": [row[kind] for kind, url in urls.items() if not url],
         "fields": _fields(view, row),
-        "votes": sorted(votes, key=lambda vote: (vote["label"] is None, -vote["weight"])),
     }
 
 

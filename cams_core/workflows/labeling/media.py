@@ -10,6 +10,7 @@ from PIL import Image, ImageOps
 from cams_core.session.session import Session
 
 FULL = 1200  # pixels
+TILE = 360
 THUMBNAIL = 72
 _BROWSER_FORMATS = {"PNG", "JPEG", "GIF", "WEBP", "BMP", "AVIF"}
 

@@ -86,5 +86,8 @@ def test_ctrl_c_keeps_the_finished_runs_and_says_where(cams, store, file):
     finally:
         ended.set()
         signal.signal(signal.SIGINT, handler)
-    assert said == "Error: Cancelled. For the runs that finished: cams compare --open 1\n"
+    assert said == (
+        "Error: Cancelled. For the runs that finished: cams compare --open 1. "
+        "To go on: cams compare --resume 1\n"
+    )
     assert 0 < experiment.find(store.database, 1).runs_done < 20_000

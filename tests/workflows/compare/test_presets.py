@@ -80,7 +80,7 @@ def test_a_preset_with_no_budget_thins_a_long_stream():
 def final_bounds(frame):
     facts = prepare(read_stream(frame), PRESETS["bounds"], seed=0).facts
     return {
-        (each.strategy, each.quantity, each.setting): each.obstacle or each.values[-1]
+        (each.strategy, each.quantity.split()[0], each.setting): each.obstacle or each.values[-1]
         for each in bounds.published(facts, rho=0.25)
     }
 
@@ -112,8 +112,9 @@ def test_a_vacuous_bound_is_drawn_on_a_log_scale(store):
     results = played(store, make_stream(150), preset="bounds", repeats=2)
     assert verdicts(results)[0] == claims.VACUOUS
     panels = {panel.title: panel for panel in source_charts.bounds_data(results)}
-    assert panels["cams: regret (log scale)"].theory["stochastic bound"][-1] > 150
-    drawn = panels["exp3: regret"].theory["adversarial bound"]
+    vacuous = panels["cams: regret to the best expert (log scale)"]
+    assert vacuous.theory["stochastic bound"][-1] > 150
+    drawn = panels["exp3: regret to the best model"].theory["adversarial bound"]
     assert drawn[-1] == pytest.approx(2 * math.sqrt(150 * 3 * math.log(3)))
 
 

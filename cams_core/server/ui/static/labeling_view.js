@@ -1,4 +1,4 @@
-// Turns the server's view into elements.
+// Turns the server's view into the Label page's elements.
 
 const ALL_AS_BUTTONS_UP_TO = 14;
 const SPARE_KEYS = [",", ".", ";"]; // for voted classes that have no digit
@@ -15,11 +15,6 @@ function dot(colour) {
   const node = el("span", { className: "cams-dot" });
   node.style.background = colour;
   return node;
-}
-
-function button(text, key, onclick, properties = {}) {
-  const label = span("cams-label", text);
-  return el("button", { type: "button", onclick, ...properties }, key && key !== text && el("kbd", {}, key), label);
 }
 
 /** The answers on offer as buttons: [{text, key, answer, predicted}]. */
@@ -56,52 +51,28 @@ function otherKeys(labeling) {
 }
 
 function moves(labeling) {
-  const { stage, undo } = labeling.view;
-  const undoing = button(undo?.text ?? "Undo", "←", (event) => labeling.undo(event), { disabled: !undo });
-  undoing.lastChild.title = undo ? `Takes back ${undo.about}` : "";
-  return [stage === "query" && once(button("Skip", "→", (event) => labeling.answer({}, event))), once(undoing)];
+  const asking = labeling.view.stage === "query";
+  return [asking && once(button("Skip", "→", (event) => labeling.answer({}, event))), undoButton(labeling, "←")];
 }
 
-const targetButton = (labeling, text) => once(button(text, null, () => labeling.trigger("action", { kind: "target" })));
-
 function toolbar(labeling) {
-  const { status, canAutoplay, progress, target, owner } = labeling.view;
+  const { status, canAutoplay, target, owner } = labeling.view;
   const pace = (text, key, name) =>
     button(text, key, () => labeling.setPace(name), { ariaPressed: String(labeling.pace === name) });
-  const toggle = (text, checked, set, title) =>
-    el("label", { title }, el("input", { type: "checkbox", checked, onchange: () => set(!checked) }), text);
   const speed = el("select",
     { ariaLabel: "Speed", onchange: () => labeling.setSpeed(Number(speed.value)) },
     SPEEDS.map((each) => el("option", { value: each, selected: each === labeling.speed }, `${each} a second`)));
   return [
-    target ? box("cams-progress cams-line", el("progress", { value: target.done }), span("cams-name", target.text))
-      : box("cams-progress", el("b", {}, progress), ` · ${count(status.rounds)} of ${count(status.items)} rounds · ${status.strategy}`),
+    progressLine(labeling.view),
     box("cams-controls",
       owner && !status.live && targetButton(labeling, "Target"),
       !target && box("cams-paces",
         pace("To next query", null, "straight"), pace("Play", null, "play"), pace("Pause", null, "pause"),
         button("Step", null, () => labeling.step())),
-      !target && speed,
+      (!target || labeling.autoplay) && speed,
       canAutoplay && toggle("Autoplay", labeling.autoplay, (on) => labeling.setAutoplay(on), "The file's label column answers, and spends the budget."),
-      toggle("Blind", labeling.blind, (on) => labeling.setBlind(on), "Hide the predictions, since seeing them sways people.")),
+      blindToggle(labeling)),
   ];
-}
-
-function item(card) {
-  const { image, audio } = card.media;
-  const picture = image && el("img", { src: image, alt: `Picture of item ${card.id}` });
-  const fields = card.fields.map(([name, value]) =>
-    el("tr", {}, el("th", { dir: "auto" }, name), el("td", { dir: "auto" }, value)));
-  const bare = !(image || audio || card.text || fields.length || card.missing.length);
-  return box("cams-item",
-    picture,
-    box("cams-words",
-      audio && el("audio", { src: audio, controls: true, autoplay: true }),
-      card.missing.map((path) => box("cams-muted", `The file ${path} is missing or damaged.`)),
-      card.text && el("p", { className: "cams-text", dir: "auto" }, card.text),
-      fields.length > 0 && el("table", {}, fields),
-      bare && el("p", { className: "cams-text" }, `Item ${card.id}`),
-      bare && box("cams-muted", "The file has no text, picture or fields for it: look it up by its id.")));
 }
 
 /** Takes the largest text size at which the item needs no scrolling. */
@@ -175,26 +146,6 @@ function aside({ view, blind }) {
     view.guidelines && el("p", { className: "cams-guidelines", dir: "auto" }, view.guidelines),
     el("h2", {}, "Decided without asking"),
     box("cams-scroll", rows.length ? rows : box("cams-muted", blind ? "Hidden while Blind is on." : "None lately.")),
-  ];
-}
-
-function ending(labeling) {
-  const { stage, summary, status, owner, cause, target } = labeling.view;
-  if (stage === "passing") return [box("cams-muted", "Play or Step starts the stream.")];
-  if (stage === "waiting") return [el("h2", { className: "cams-title" }, "Nothing to label right now"), el("p", {}, cause)];
-  const open = (text, page, className = "") =>
-    once(button(text, null, () => labeling.send({ kind: "open", page }), { className }));
-  const more = el("input", { type: "number", min: 1, value: 20, ariaLabel: "More labels" });
-  const raise = () => more.reportValidity() && labeling.send({ kind: "budget", more: Number(more.value) });
-  return [
-    el("h2", { className: "cams-title" }, summary.title),
-    el("ul", {}, summary.lines.map((line) => el("li", {}, line))),
-    owner ? box("cams-answers",
-      open("See the results and export", "results", "cams-predicted"), open("Check the answers", "history"),
-      open("Start another session", "new_session"),
-      targetButton(labeling, target ? "Change the target" : "Finish the data set"),
-      !target && [more, once(button(status.labels_used < status.budget ? "Add to the budget" : "Label this many more", null, raise))])
-      : el("p", {}, "Nothing is left for you to label here. Thank you."),
   ];
 }
 
