@@ -79,13 +79,16 @@ def rows() -> Iterator[Row]:
             yield _fast_annotator(page, server.url, store.create("fast", small, budget=120))
 
 
-def _bare_page(page: Page, folder: Path) -> list[float]:
+def bare_server(folder: Path) -> Server:
+    """A Streamlit page with one button and default settings."""
     (folder / "bare.py").write_text(_BARE_PAGE)
     command = [sys.executable, "-m", "streamlit", "run", "bare.py", "--server.port={port}"]
     command += ["--server.address=127.0.0.1", "--server.headless=true"]
-    with Server(
-        folder / "unused.db", [*command, "--browser.gatherUsageStats=false"], folder
-    ) as bare:
+    return Server(folder / "unused.db", [*command, "--browser.gatherUsageStats=false"], folder)
+
+
+def _bare_page(page: Page, folder: Path) -> list[float]:
+    with bare_server(folder) as bare:
         page.goto(bare.url)
         page.get_by_test_id("stText").wait_for()
         page.evaluate(_WATCH)

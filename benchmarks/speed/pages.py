@@ -47,7 +47,7 @@ def rows() -> Iterator[Row]:
                     seconds[size, address] = _load(page, f"{server.url}/{address}?session=s", last)
         for address in PAGES:
             measured = ratio(seconds["large", address], seconds["small", address])
-            yield Row(f"… first visit to {(address or 'label').title()}", measured, "≤ 2 ×")
+            yield Row(f"… opening {(address or 'label').title()}", measured, "≤ 2 ×")
 
 
 def _reopen(path: Path) -> None:

@@ -18,12 +18,12 @@ def rows() -> Iterator[Row]:
     yield Row(
         "`cams new`, 1,000,000 × 20 from CSV, to `pandas.read_csv`",
         f"{ratio(ours['work'], plain['work'])}; {ours['mib']:,.0f} MiB",
-        "≤ 4 ×; ≤ 2 GiB",
+        "≤ 2 ×; ≤ 2 GiB",
     )
     rates = live_rate.items_per_second()
     yield Row(
         "live items in batches of 100, to a bare route",
         f"{rates['cams'] / rates['bare']:.2f} of its rate "
         f"({rates['cams']:,.0f} a second against {rates['bare']:,.0f})",
-        "≥ 0.33",
+        "≥ 0.5",
     )

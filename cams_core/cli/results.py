@@ -20,10 +20,7 @@ from cams_core.errors import InputError
 )
 @db_option
 def command(name: str, as_json: bool, report: Path | None, db: Path | None) -> None:
-    """Say which model to ship, and what else the labels show.
-
-    Example: cams results reviews --report reviews.html
-    """
+    """Say which model to ship, and what else the labels show."""
     from cams_core import Store
 
     if report and report.suffix.lower() not in (".html", ".htm"):

@@ -33,6 +33,8 @@ Warn = Callable[[str], object]
 
 
 class Decision(TypedDict):
+    """What was predicted for a live item, and whether a label is asked for."""
+
     item_id: str
     model: str | None
     prediction: str | None

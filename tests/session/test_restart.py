@@ -137,3 +137,12 @@ def test_ignore_leaves_out_the_session_s_own_columns_and_models(store, cams):
     assert list(stream.to_frame()) == ["id", "pred_B", "policy_p"]
     assert stream.to_frame()["policy_p"].fillna("").tolist() == ["", "B"]
     pd.testing.assert_frame_equal(own_frame(stream), OWN)
+
+
+def test_a_target_is_kept_and_a_new_budget_is_its_cap(store):
+    stream = make_stream(300)
+    answer(store.create("old", stream, target=0.97, confidence=0.9), truth_of(stream), 10)
+    kept, capped = restart(store, "old", "a").guarantee(), restart(store, "old", "b", budget=40)
+    assert (kept.target, kept.confidence, kept.budget, kept.checked) == (0.97, 0.9, None, 10)
+    assert capped.guarantee().budget == 40
+    assert restart(store, "old", "c", target=None).guarantee() is None

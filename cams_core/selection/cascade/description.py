@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from itertools import count
 
+import numpy as np
+
 from cams_core.selection.cascade import rules
 from cams_core.selection.cascade.plan import Plan
 from cams_core.selection.cascade.rules import Ask, Branch, Rule, Stop
@@ -11,9 +13,9 @@ from cams_core.selection.results import words
 
 def amount(cost: float) -> str:
     """To three digits, and never with an exponent."""
-    return (
-        f"{cost:,.0f}" if cost >= 1000 else f"{float(f'{cost:.3g}'):.15f}".rstrip("0").rstrip(".")
-    )
+    if cost >= 1000:
+        return f"{cost:,.0f}"
+    return np.format_float_positional(cost, precision=3, fractional=False, trim="-")
 
 
 def percent(share: float) -> str:

@@ -67,6 +67,8 @@ class Guarantee:
         """The guarantee in one sentence, for a data sheet."""
         if not self.items:
             return "The data set has no items yet."
+        if not (self.met or _rounded_down(self.accuracy)):
+            return "Nothing is proved yet about the labels in this data set."
         if self.checked == self.items:
             return f"All {self.items:,} labels in this data set were given by annotators."
         return (

@@ -51,11 +51,12 @@ def restart(
     warn: Warn = _warn,
     **changes: Any,
 ) -> Session:
-    """A new session with the old one's items, media, settings and labels. The old one stays.
+    """A new session with the old one's items, media, settings, target and labels.
 
-    `add` holds more models or policies for these items, read with the `reading` arguments of
-    `read_stream` and the session's own mapping. A column, model or policy of the session that
-    `reading["columns"]` maps to None is left out. `changes` are arguments of `Store.create`.
+    The old one stays. `add` holds more models or policies for these items, read with the `reading`
+    arguments of `read_stream` and the session's own mapping. A column, model or policy of the
+    session that `reading["columns"]` maps to None is left out. `changes` are arguments of
+    `Store.create`.
     """
     earlier = store.open(old)
     state = earlier._state
@@ -70,6 +71,7 @@ def restart(
             state.tally.expiry,
         )
         costs, retired, per_day = earlier.costs(), earlier.retired_models, earlier.status().per_day
+    goal = earlier.guarantee()
     labels = [answer for answer in answers if answer.label != NONE]
     if len(labels) < len(answers):
         warn(
@@ -97,6 +99,8 @@ def restart(
             session.set_allowance(per_day)
         if settings["live"] and expiry is not None:
             session.set_expiry(expiry / 3600 or None)
+        if goal and "target" not in changes:
+            session.set_target(goal.target, goal.confidence, changes.get("budget", goal.budget))
         name = session.name
     return store.open(name)
 

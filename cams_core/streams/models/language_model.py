@@ -23,7 +23,7 @@ class Usage:
 class LanguageModel:
     """A model on an OpenAI-compatible server. Give it wherever a function or an estimator can go.
 
-    It needs the `openai` extra. docs/models.md describes the prompt, the retries and the costs.
+    It needs the `openai` extra. docs/language-models.md describes the prompt, retries and costs.
     """
 
     model: str  # as the server names it

@@ -7,6 +7,7 @@ import pytest
 from cams_core import InputError
 from cams_core.errors import InputWarning
 from cams_core.selection.cascade import Cascade, rules
+from cams_core.selection.cascade.description import amount
 from cams_core.selection.cascade.frontier import fit_frontier
 from cams_core.strategies.arrays import NOT_RUN
 from tests.made_streams import make_frame
@@ -140,3 +141,8 @@ def test_a_retired_model_is_left_out_and_a_late_one_is_judged_where_it_ran():
 
     assert large_from(600).leader.expected.best_model == "large"
     assert large_from(1180).left_out() == ["Left out as run on too few items: large."]
+
+
+def test_a_cost_is_written_to_three_digits():
+    costs = [0, 50.4, 0.1 + 0.2, 2.3456e-7, 999.7, 12345.6]
+    assert list(map(amount, costs)) == ["0", "50.4", "0.3", "0.000000235", "1000", "12,346"]
