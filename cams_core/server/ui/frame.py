@@ -15,6 +15,7 @@ REFRESH_SECONDS = 5  # how soon an open page shows what was changed elsewhere
 _STYLE = """<style>
 [data-testid=stMainBlockContainer] {padding: 4.25rem 2rem 0.5rem}
 [data-testid=stElementContainer]:has(#cams-script) {display: none}
+[data-testid=stMain] :is(h1, h2, h3) {scroll-margin-top: 4.25rem}
 </style>"""
 
 

@@ -162,6 +162,12 @@ def test_enter_shows_what_is_out_of_view_before_it_confirms(start, page):
     assert len(stored(session)) == 12
 
 
+def test_no_text_is_cut_off_on_a_phone(start, page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    start(read_stream(make_frame().assign(text="many words " * 12)), 6)
+    assert page.locator(".cams-part-page").evaluate("node => node.scrollWidth <= node.clientWidth")
+
+
 def test_blind_tiles_each_need_a_class(start, page):
     stream = read_demo("digits")
     session, truth = start(stream, 6), pd.Series(truth_of(stream))
