@@ -14,11 +14,13 @@ import click
 import numpy as np
 import pandas as pd
 
-from cams_core import InputWarning, Store, read_stream
+from cams_core import InputWarning, Store, read_stream, simulate
 from cams_core.selection.drift.votes import VoteMonitor
+from cams_core.strategies.arrays import Flags
 
 RATE, BATCH, LONGEST = 20, 100, 20_000
-BEFORE_JUMP, AFTER_JUMP, JUMP = 5_000, 1_500, 0.37  # which turns a loss of 5% into 40%
+BEFORE_JUMP, AFTER_JUMP = 5_000, 1_500
+USUAL_LOSS, JUMP = 0.05, 0.39  # the share of the labels that then move to another class
 BEFORE_FAULT, AFTER_FAULT = 1_000, 300
 FAULTS = ("silent", "constant", "changed")
 
@@ -40,17 +42,21 @@ def run(frame: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.Series]:
             return session.alarms(), session.rounds()["prediction"] != truth
 
 
-def with_jump(frame: pd.DataFrame, random: np.random.Generator) -> pd.DataFrame:
-    """The votes stay as they are. First the plurality errs on 5% of the items, and then on 40%."""
-    frame = frame.sample(BEFORE_JUMP + AFTER_JUMP, replace=True, random_state=random)
-    plurality = frame.filter(regex="^pred_").mode(axis=1)[0]
-    wrong = plurality != frame["label"]
-    # The stream's own mistakes are thinned to 5%, so that they still fall on its hard items.
-    label = frame["label"].where(random.random(len(frame)) < 0.05 / wrong.mean(), plurality)
-    codes, classes = pd.factorize(label)
+def with_jump(frame: pd.DataFrame, erred: Flags, random: np.random.Generator) -> pd.DataFrame:
+    """The votes stay as they are. The loss is about 5% at first, and then about 40%.
+
+    The items on which a simulation `erred` are drawn less often, so that they make up 5%.
+    """
+    chance = np.where(erred, USUAL_LOSS / erred.sum(), (1 - USUAL_LOSS) / (~erred).sum())
+    frame = frame.iloc[random.choice(len(frame), BEFORE_JUMP + AFTER_JUMP, p=chance)]
+    codes, classes = pd.factorize(frame["label"])
     other = (codes + random.integers(1, len(classes), len(frame))) % len(classes)
     turned = (np.arange(len(frame)) >= BEFORE_JUMP) & (random.random(len(frame)) < JUMP)
-    return frame.assign(label=classes[np.where(turned & (label == plurality), other, codes)])
+    return frame.assign(label=classes[np.where(turned, other, codes)])
+
+
+def usual_mistakes(frame: pd.DataFrame) -> Flags:
+    return simulate(read_stream(frame), budget=100).mistakes.astype(bool)
 
 
 def fault_is_named(frame: pd.DataFrame, fault: str, random: np.random.Generator) -> bool:
@@ -79,10 +85,12 @@ def main(folder: Path, shuffles: int) -> None:
         frame = pd.read_parquet(path).drop(columns="id", errors="ignore")
         if path.stem.endswith("_in_time_order") or len(frame) < BEFORE_FAULT:
             continue
+        frame = frame.sample(min(len(frame), LONGEST), random_state=0)
+        erred = usual_mistakes(frame)
         for seed in range(shuffles):
             random = np.random.default_rng(seed)
-            steady, _ = run(frame.sample(min(len(frame), LONGEST), random_state=random), seed)
-            alarms, wrong = run(with_jump(frame, random), seed)
+            steady, _ = run(frame.sample(frac=1, random_state=random), seed)
+            alarms, wrong = run(with_jump(frame, erred, random), seed)
             rose = alarms["round"][alarms["kind"] == "loss_rose"]
             rows.append(
                 {

@@ -32,9 +32,7 @@ def command(
 
     session = Store(db).open(name)
     columns = label_columns(labels_id, labels_column)
-    truth, classes = read_labels(file, mapping=session.mapping, columns=columns), session.classes
-    taken = session.add_truth(truth)
+    truth = read_labels(file, mapping=session.mapping, columns=columns)
+    taken = session.add_truth(truth, warn=lambda text: click.echo(f"Warning: {text}", err=True))
     kept = f"; {len(truth) - taken:,} item(s) had one already" if taken < len(truth) else ""
     click.echo(f"{session.name}: took {taken:,} label(s){kept}.")
-    if new := session.classes[len(classes) :]:
-        click.echo(f"Warning: the file brought new classes: {', '.join(new)}.", err=True)

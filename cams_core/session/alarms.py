@@ -105,9 +105,9 @@ class Alarms:
     def _check_votes(self) -> None:
         state, saved = self._state, stored.monitor(self._state.database, self._state.id)
         models = state.layout.models
-        lineup = [len(models), *sorted(state.coding.retired)]
+        lineup = [len(models), state.coding.names.count(None), *sorted(state.coding.retired)]
         start = max(saved["votes"]["position"] if saved else 0, state.played - _LONGEST_BACKLOG)
-        # Which models vote decides who is outvoted, so the counts start again when that changes.
+        # A change of the models, or a merge of classes, changes who is outvoted. So it starts anew.
         if saved and saved["lineup"] == lineup and saved["votes"]["position"] == start:
             monitor = VoteMonitor.from_dict(saved["votes"])
         else:

@@ -158,6 +158,7 @@ def _store_predictions(state: State, model: str, predictions: Mapping[str, objec
 def _vote(state: State, cell: object) -> int:
     if isinstance(cell, str) and not cell.strip():
         return NONE
+    cell = labels.as_mapped(state, cell)
     labels.refuse_class_numbers(state, [cell])
     name = labels.class_named(state, cell, "")
     return state.layout.classes.index(name)

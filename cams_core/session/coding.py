@@ -17,6 +17,7 @@ from cams_core.session.store.journal import Event, Kind
 from cams_core.strategies.arrays import NONE, NOT_RUN, Codes
 from cams_core.streams import columns as names
 from cams_core.streams.layout import Layout
+from cams_core.streams.mapping import InputMapping
 from cams_core.streams.names import class_key
 from cams_core.streams.stream import Stream
 
@@ -71,6 +72,13 @@ class Coding:
         spellings = (each[-1][2] for each in self._meanings.values()) if self.revision else ()
         now = ((old, self.name_of(_or_none(self.code_of(old)))) for old in spellings)
         return {old: new for old, new in now if new and class_key(new) != class_key(old)}
+
+    def with_former_names(self, mapping: InputMapping) -> InputMapping:
+        """For reading a table that may still use the names from before a rename or merge."""
+        former = self.former_names()
+        renames = {old: new and former.get(new, new) for old, new in mapping.class_map.items()}
+        classes = self.layout.classes if mapping.classes else ()
+        return replace(mapping, class_map=former | renames, classes=tuple(classes))
 
     def classes_at(self, event_id: int) -> int:
         """How many of today's classes were there at that event, or at the last merge after it."""

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cams_core.errors import ConflictError, InputError
-from cams_core.session import queries
+from cams_core.session import late_truth, queries
 from cams_core.session.state import State
 from cams_core.session.store import items as stored
 from cams_core.session.store.journal import Event
@@ -41,6 +41,15 @@ def class_named(state: State, label: object, annotator: str) -> str:
     return name
 
 
+def as_mapped(state: State, label: object) -> object:
+    """A label in the spelling of the user's own table becomes the class that it was mapped to."""
+    class_map = state.definition.mapping.class_map
+    if not class_map or find_class(state, label) is not None:
+        return label
+    key = class_key(_spelled(label))
+    return next((new for old, new in class_map.items() if new and class_key(old) == key), label)
+
+
 def new_class_name(label: object) -> str:
     if len(name := _spelled(label)) > _LONGEST_CLASS:
         raise InputError(f"A new class's name can have {_LONGEST_CLASS} characters at most.")
@@ -64,7 +73,7 @@ def correct(state: State, round_number: int, label: object, annotator: str) -> N
     """A skipped round has no answer to replace, so there the label is taken as late truth."""
     log, position = state.log, int(round_number) - 1
     if position in log.skipped:
-        _bring(state, {position: label}, annotator, late=True)
+        _bring(state, {position: label}, annotator, late=True, unasked=False)
     elif position in log.answers:
         name = class_named(state, label, annotator)
         state.append(Event("correct", annotator, position=position, label=name))
@@ -87,11 +96,12 @@ def add_by_id(state: State, labels: Mapping[str, object], annotator: str, late: 
     """Items that have an answer keep it. Returns how many labels were taken."""
     if not isinstance(labels, Mapping | pd.Series):
         raise InputError("Give the labels by item id, in a dict such as {'r1': 'negative'}.")
-    ids, given = [key for key, _ in labels.items()], [label for _, label in labels.items()]
+    ids = [key for key, _ in labels.items()]
+    given = [as_mapped(state, label) for _, label in labels.items()]
     if late:
         refuse_class_numbers(state, given)
     by_position = dict(zip(positions_of(state, ids), given, strict=True))
-    return _bring(state, by_position, annotator, late)
+    return _bring(state, by_position, annotator, late, unasked=late)
 
 
 def positions_of(state: State, item_ids: Iterable[object]) -> list[int]:
@@ -104,23 +114,29 @@ def positions_of(state: State, item_ids: Iterable[object]) -> list[int]:
         positions = pc.index_in(pa.array(wanted, ids.type), value_set=ids).to_pylist()
     if missing := [item_id for item_id, at in zip(wanted, positions, strict=True) if at is None]:
         raise InputError(
-            f"{len(missing):,} of them are for ids that the stream lacks, such as "
-            f"{quoted(missing[0])}. Nothing was stored. Remove them, or check their spelling."
+            f"The stream lacks {len(missing):,} of the ids given, such as {quoted(missing[0])}. "
+            "Nothing was changed. Leave them out, or check their spelling."
         )
     return [position for position in positions if position is not None]
 
 
-def _bring(state: State, labels: Mapping[int, object], annotator: str, late: bool) -> int:
+def _bring(
+    state: State, labels: Mapping[int, object], annotator: str, late: bool, unasked: bool
+) -> int:
     answers, played = state.log.answers, state.played
     new = {
         position: class_named(state, labels[position], annotator)
         for position in sorted(labels)
         if position not in answers
     }
+    after = {at: name for at, name in new.items() if late and at < played}
+    surplus = late_truth.surplus_mistakes(state, after) if unasked else set()
     queries.settle_all(state, queries.pending_at(state, new), "withdraw", annotator)
     state.append(
         *(
-            Event("late" if late and at < played else "known", annotator, position=at, label=name)
+            Event("late", annotator, position=at, label=name, amount=int(at in surplus))
+            if at in after
+            else Event("known", annotator, position=at, label=name)
             for at, name in new.items()
         )
     )

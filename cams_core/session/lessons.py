@@ -21,11 +21,16 @@ class Answer:
     corrected: Event | None = None  # the last correction; `label` is then that one's
     first_label: int = NONE  # as `annotator` gave it, before any correction
     late: bool = False  # truth that arrived unasked after the round was played
+    surplus: bool = False  # late truth about more mistakes than is likely; see late_truth.py
+
+    @property
+    def is_evidence(self) -> bool:
+        """A target's answers are not: they are picked by the models' own suggestions."""
+        return not (self.query and (self.query.purpose or self.query.second_opinion))
 
     @property
     def teaches(self) -> bool:
-        """A target's answers do not: they are picked by the models' own suggestions."""
-        return not (self.query and (self.query.purpose or self.query.second_opinion))
+        return self.is_evidence and not self.surplus
 
 
 Lesson = Answer | Change

@@ -66,11 +66,13 @@ def add(state: State, rows: Rows, warn: Warn) -> list[Decision]:
     if len(fresh) < len(ids):
         _require_same(state, table, truth, positions)
     plans = _play(state)
-    if new := state.layout.classes[known_classes:]:
-        warn(
-            f"The items name classes that the session did not have: {listed(new)}. They are added."
-        )
+    warn_of_new_classes(state, known_classes, "items", warn)
     return _decisions(state, ids, positions, plans)
+
+
+def warn_of_new_classes(state: State, before: int, source: str, warn: Warn) -> None:
+    if new := listed(state.layout.classes[before:]):
+        warn(f"The {source} name classes that the session did not have: {new}. They are added.")
 
 
 def _coded(state: State, rows: Rows) -> tuple[pa.Table, Codes]:

@@ -52,7 +52,7 @@ def evidence(state: State, last: int | None = None) -> Evidence:
     learner, items, start = state.learner(state.played), state.items, _window_start(state, last)
     stop, rounds = len(items) if last is None else state.played, played_rounds(state, last)
     answers = [
-        each for at, each in state.log.answers.items() if start <= at < stop and each.teaches
+        each for at, each in state.log.answers.items() if start <= at < stop and each.is_evidence
     ]
     feedback = learner.feedback(answers)
     late = {each.position - start for each in answers if each.late}
@@ -63,7 +63,8 @@ def evidence(state: State, last: int | None = None) -> Evidence:
         [replace(each, position=each.position - start) for each in feedback] if start else feedback,
         stop - start,
         lambda positions: items.take(positions + start),
-        mapping=state.definition.mapping,
+        mapping=state.coding.with_former_names(state.definition.mapping),
+        surplus=frozenset(each.position - start for each in answers if each.surplus),
         retired=state.coding.retired,
         late=frozenset(late.difference(rounds.drawn[~rounds.skipped].tolist())),
     )

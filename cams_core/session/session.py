@@ -185,14 +185,23 @@ class Session:
         with self._state.writing():
             return labels.add_by_id(self._state, known, _named(annotator), late=False)
 
-    def add_truth(self, truth: Mapping[str, object], annotator: str | None = None) -> int:
+    def add_truth(
+        self,
+        truth: Mapping[str, object],
+        annotator: str | None = None,
+        *,
+        warn: live.Warn | None = None,
+    ) -> int:
         """Take truth that arrived after its round, by item id. It returns how many were new.
 
         It teaches the strategy at no cost. It may have been sent because the prediction was wrong,
-        so estimates do not take it for a random sample.
+        so estimates do not take it for a random sample. A new class is warned of as in `add`.
         """
         with self._state.writing():
-            return labels.add_by_id(self._state, truth, _named(annotator), late=True)
+            before = len(self._state.layout.classes)
+            taken = labels.add_by_id(self._state, truth, _named(annotator), late=True)
+            live.warn_of_new_classes(self._state, before, "labels", warn or _warn)
+        return taken
 
     # The budget, the team and the target
 
@@ -477,4 +486,4 @@ def _named(annotator: object) -> str:
 
 
 def _warn(message: str) -> None:
-    warnings.warn(message, InputWarning, stacklevel=4)
+    warnings.warn(message, InputWarning, stacklevel=5)

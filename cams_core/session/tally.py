@@ -192,7 +192,8 @@ class Tally:
     def _answer(self, position: int, query: QueryRecord | None, event: Event) -> Answer:
         label, classes = self._label(event), self.coding.classes_at(event.id)
         late = event.kind == "late"
-        return Answer(position, label, query, classes, event.annotator, event.at, None, label, late)
+        given = position, label, query, classes, event.annotator, event.at
+        return Answer(*given, first_label=label, late=late, surplus=late and bool(event.amount))
 
     def _label(self, event: Event) -> int:
         code = None if event.label is None else self.coding.code_of(event.label, event.id)

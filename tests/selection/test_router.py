@@ -11,6 +11,7 @@ from cams_core import InputError, Router, read_stream, simulate
 from cams_core.errors import InputWarning
 from cams_core.selection.router.jobs import RoutingJob
 from tests.cluster import Cluster
+from tests.made_streams import answer, make_frame
 from tests.strategies.plus.made import everything, specialists
 
 FRAME = everything()
@@ -158,3 +159,16 @@ def test_classes_are_mapped_and_dropped_as_in_a_session(router_path):
     assert_frame_equal(
         router.predict(raw, class_map=mapping, drop_unlisted=True), router.predict(silent)
     )
+
+
+def test_a_router_follows_no_retired_model_and_answers_with_todays_classes(store):
+    frame = make_frame(300, (0.95, 0.8, 0.7), classes=3)
+    session = store.create("s", read_stream(frame), budget=20)
+    answer(session, frame.set_index("id")["label"])
+    session.retire_model("m0")
+    session.rename_class("c0", "cat")
+    session.merge_class("c1", "c2")
+    router = Router.from_json(Router.fit(session.evidence()).to_json())
+    for table in (frame, frame.drop(columns="pred_m0")):
+        routed = router.predict(table)
+        assert set(routed["prediction"]) == {"cat", "c2"} and "m0" not in set(routed["model"])

@@ -41,6 +41,15 @@ def test_a_risen_loss_is_flagged_once_though_the_votes_look_the_same(store):
     assert alarm.message.startswith("The loss has risen since about round")
 
 
+def test_a_merge_of_classes_is_no_change_of_a_model(store):
+    frame = make_frame(2000, (0.8, 0.7, 0.7, 0.6), classes=3).drop(columns="label")
+    session = store.create("live", read_stream(frame[:100]), "cams", live=True, budget=0)
+    feed(session, frame[100:1000], None)
+    session.merge_class("c1", "c2")
+    feed(session, frame[1000:], None)
+    assert session.alarms().empty
+
+
 def test_a_silent_model_is_named_across_a_reopening_and_can_be_acknowledged(store, cams):
     session = with_a_silent_model(store)
     (alarm,) = session.alarms().itertuples()

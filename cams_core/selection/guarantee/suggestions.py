@@ -32,6 +32,7 @@ class Lessons:
     labels: Mapping[int, int]
     ruled_out: Mapping[int, int] = field(default_factory=dict)  # by a bare "wrong"
     chances: Mapping[int, float] = field(default_factory=dict)  # with which the strategy asked
+    surplus: frozenset[int] = frozenset()  # labels that were sent for being mistakes
 
 
 @dataclass(frozen=True)
@@ -71,10 +72,11 @@ def suggest(items: Batch, lessons: Lessons, predictions: Predictions | None = No
 
 def _examples(lessons: Lessons) -> tuple[Codes, Codes, Floats]:
     """The positions to learn from, their classes, and how much each counts."""
-    count = len(lessons.labels)
+    labels = {at: label for at, label in lessons.labels.items() if at not in lessons.surplus}
+    count = len(labels)
     most = min(count, _MOST_LABELS, 10 * _BLOCK_CELLS // max(lessons.classes, 1))
     kept = np.linspace(0, count - 1, most).astype(int)
-    rows = np.fromiter(lessons.labels, int, count)[kept]
+    rows = np.fromiter(labels, int, count)[kept]
     # A strategy asks mostly about the hardest items, which makes all look harder than they are.
     # Full inverse chances would mend that, but rest on a handful of labels.
     chance = np.array([lessons.chances.get(row, np.nan) for row in rows.tolist()])
@@ -82,7 +84,7 @@ def _examples(lessons: Lessons) -> tuple[Codes, Codes, Floats]:
     if drawn.any():
         tempered = chance[drawn] ** -0.5
         importance[drawn] = tempered * tempered.sum() / (tempered**2).sum()
-    return rows, np.fromiter(lessons.labels.values(), int, count)[kept], importance
+    return rows, np.fromiter(labels.values(), int, count)[kept], importance
 
 
 def _learn(taught: Candidates, truth: Codes, importance: Floats) -> tuple[Floats, Floats]:

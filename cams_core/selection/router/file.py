@@ -16,7 +16,7 @@ from cams_core.strategies.arrays import Codes
 from cams_core.streams.mapping import InputMapping
 
 FORMAT = "cams-router"
-VERSION = 2  # adds `mapping`. A router that has none is still written as version 1.
+VERSION = 2  # adds `mapping` and `retired`. A router with neither is still written as version 1.
 _DIGITS = 7
 _EXACT_SIZE = 64  # short arrays, such as the means of timestamps, keep every digit
 _LARGEST = 1e101
@@ -24,7 +24,7 @@ _LARGEST = 1e101
 # The file's keys for each part, in the order of that dataclass's fields. They are part of the
 # format, so they stay as they are when a field is renamed.
 _KEYS = {
-    "": "layout columns labels time scorer mapping",
+    "": "layout columns labels time scorer mapping retired",
     "layout": "models classes policies weighted numbers categories",
     "scorer": "lens weights cue_weights likeness anchors anchor_weights anchor_pull "
     "anchor_classes classes class_weights class_biases",
@@ -42,8 +42,8 @@ Record = TypeVar("Record")
 def write(record: Any) -> str:
     """The file's text."""
     content = {"format": FORMAT, "version": VERSION, **_plain(record)}
-    if content["mapping"] == _plain(InputMapping()):
-        del content["mapping"]
+    if content["mapping"] == _plain(InputMapping()) and not content["retired"]:
+        del content["mapping"], content["retired"]
         content["version"] = 1
     return json.dumps(content, separators=(",", ":"), allow_nan=False) + "\n"
 
@@ -65,7 +65,7 @@ def read(kind: type[Record], text: str | bytes, source: str) -> tuple[Record, di
     if version != 1 and content.get("mapping") is None:
         raise InputError(f"{source} lacks the mapping of a version 2 router. Export it again.")
     sizes: dict[str, int] = {}
-    return _Reader(source, sizes).value(kind, content, ""), sizes
+    return _Reader(source, sizes).value(kind, {"retired": []} | content, ""), sizes
 
 
 def damaged(source: str, where: str) -> InputError:

@@ -1,7 +1,7 @@
 """What cams-plus learned from a session's labels, to be applied to new items without the store."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ from cams_core.selection.evidence import Evidence
 from cams_core.selection.router import file as router_file
 from cams_core.selection.router import tables
 from cams_core.selection.router.tables import Items, Location
-from cams_core.strategies.arrays import Codes
+from cams_core.strategies.arrays import NONE, Codes
 from cams_core.strategies.batch import Batch
 from cams_core.strategies.plus import CamsPlus
 from cams_core.strategies.plus.scorer import Scorer
@@ -30,7 +30,8 @@ class Router:
     labels: int  # how many it learned from
     time: float  # where models drift, they are trusted as at the end of the session's stream
     scorer: Scorer
-    mapping: InputMapping  # how the session's table was read
+    mapping: InputMapping = field(default_factory=InputMapping)  # how the session's table was read
+    retired: tuple[str, ...] = ()  # the models that it never follows
 
     def __repr__(self) -> str:
         return f"<Router: {len(self.layout.models)} models, {self.labels} labels>"
@@ -39,16 +40,18 @@ class Router:
     def fit(evidence: Evidence) -> "Router":
         """From every standing answer, whichever strategy asked for it."""
         learner = CamsPlus(evidence.setup)
-        for feedback in evidence.feedback:
+        taught = [each for each in evidence.feedback if each.position not in evidence.surplus]
+        for feedback in taught:
             learner.learn(feedback)
         columns = evidence.rows_at(np.arange(min(evidence.items, 1))).column_names
         router = Router(
             evidence.layout,
             tuple(name for name in columns if not name.startswith((TYPED, SOURCE))),
-            len(evidence.feedback),
+            len(taught),
             learner.time_of(evidence.items),
             learner.scorer,
             evidence.mapping,
+            tuple(evidence.layout.models[model] for model in sorted(evidence.retired)),
         )
         # The file rounds its numbers, so it is the file's router that is used from the start.
         return Router.from_json(router.to_json())
@@ -85,6 +88,9 @@ class Router:
 
     def choose(self, batch: Batch) -> Codes:
         """Per item, the code of the model to follow; NONE where none answered."""
+        if self.retired:
+            gone = np.isin(self.layout.models, self.retired)
+            batch = replace(batch, votes=np.where(gone, NONE, batch.votes))
         return self.scorer.choose(batch, self.time)
 
     def predict(
@@ -111,7 +117,8 @@ class Router:
         first, unknown = 1, dict[str, None]()
         for part in filter(len, parts):
             if first == 1:
-                tables.check_columns(part.columns, self.layout, source, "router")
+                headers = [*part.columns, *map(pred_column, self.retired)]
+                tables.check_columns(headers, self.layout, source, "router")
             part = part[[name for name in part if name_key(str(name)) != "label"]]
             stream = code_rows(part, self.layout, self.columns, source, first, mapping=mapping)
             batch = stream.layout.to_batch(stream.table)

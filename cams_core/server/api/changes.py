@@ -2,11 +2,11 @@
 
 from typing import Annotated
 
-from fastapi import APIRouter, Body, Request
+from fastapi import APIRouter, Body, Request, Response
 from fastapi.responses import JSONResponse
 
 from cams_core.server.api.limits import BATCH_ROWS
-from cams_core.server.api.sessions import owned_session
+from cams_core.server.api.sessions import owned_session, warning_header
 from cams_core.server.api.shapes import Allowance, FullStatus, NewModel, Taken, Target, Truth
 from cams_core.session.status import full_status
 
@@ -15,11 +15,18 @@ router = APIRouter(prefix="/sessions/{name}", tags=["changes, for owners only"])
 
 @router.post("/truth")
 def add_truth(
-    name: str, rows: Annotated[list[Truth], Body(max_length=BATCH_ROWS)], request: Request
+    name: str,
+    rows: Annotated[list[Truth], Body(max_length=BATCH_ROWS)],
+    request: Request,
+    response: Response,
 ) -> Taken:
-    """Truth that came after its item was decided. An item that has a label keeps it."""
-    truth = {str(row.item_id): row.label for row in rows}
-    taken = owned_session(request, name).add_truth(truth, request.user.name)
+    """Truth that came after its item was decided. An item that has a label keeps it.
+
+    If it brings a new class, the header `CAMS-Warning` says so.
+    """
+    truth, warnings = {str(row.item_id): row.label for row in rows}, list[str]()
+    taken = owned_session(request, name).add_truth(truth, request.user.name, warn=warnings.append)
+    response.headers.update(warning_header(warnings))
     return Taken(taken=taken, labeled_already=len(truth) - taken)
 
 

@@ -39,6 +39,11 @@ def owned_session(request: Request, name: str) -> Session:
     return own_session(request, name)
 
 
+def warning_header(warnings: list[str]) -> dict[str, str]:
+    """Percent-encoded, since the warnings quote users' text."""
+    return {"CAMS-Warning": quote(" ".join(warnings), safe=" ',:")} if warnings else {}
+
+
 @router.get("")
 def list_sessions(request: Request) -> list[str]:
     """The names of the sessions that you work on, oldest first."""
@@ -68,8 +73,7 @@ def add_items(name: str, rows: Rows, request: Request) -> JSONResponse:
     session, warnings = owned_session(request, name), list[str]()
     check_cells(rows)
     decisions = session.add(rows, warn=warnings.append)
-    said = quote(" ".join(warnings), safe=" ',:")
-    return JSONResponse(decisions, headers={"CAMS-Warning": said} if said else None)
+    return JSONResponse(decisions, headers=warning_header(warnings))
 
 
 @router.get("/{name}/query")

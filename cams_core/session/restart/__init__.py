@@ -65,11 +65,8 @@ def restart(
         stream, input_rows, profile = earlier.stream(), views.input_rows(state), state.profile
         answers = list(state.log.answers.values())
         settings: dict[str, Any] = asdict(state.settings) | {"budget": state.tally.budget} | changes
-        erased, former, expiry = (
-            sorted(state.coding.erased),
-            state.coding.former_names(),
-            state.tally.expiry,
-        )
+        erased, expiry = sorted(state.coding.erased), state.tally.expiry
+        stream = replace(stream, mapping=state.coding.with_former_names(stream.mapping))
         costs, retired, per_day = earlier.costs(), earlier.retired_models, earlier.status().per_day
     goal = earlier.guarantee()
     labels = [answer for answer in answers if answer.label != NONE]
@@ -78,11 +75,6 @@ def restart(
             f"{len(answers) - len(labels):,} answer(s) said only that a prediction was wrong. They "
             f"name no class, so they stay in {old!r} alone, where the History page can add one."
         )
-    renames = {old: new and former.get(new, new) for old, new in stream.mapping.class_map.items()}
-    classes = tuple(stream.classes) if stream.mapping.classes else ()
-    stream = replace(
-        stream, mapping=replace(stream.mapping, class_map=former | renames, classes=classes)
-    )
     stream = _changed(stream, add, dict(reading or {}), warn)
     # A store of its own, so that `store` remembers no session that was rolled back.
     draft = Store(store.path)
@@ -138,7 +130,8 @@ def _bring(session: Session, answers: list[Answer], positions: Codes, erased: Co
         for answer in answers:
             last, position = answer.corrected or answer, int(positions[answer.position])
             label = state.log.name_of(answer.label)
-            events.append(
-                Event("known", last.annotator, position=position, label=label, at=last.at)
-            )
+            event = Event("known", last.annotator, position=position, label=label, at=last.at)
+            # Late truth is no fairer a sample in the new session.
+            late = event._replace(kind="late", amount=int(answer.surplus))
+            events.append(late if answer.late else event)
         state.append(*events)

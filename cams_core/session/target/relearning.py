@@ -41,12 +41,13 @@ def inputs_of(state: State, answers: int | None = None) -> Inputs:
             ruled_out[position] = answer.query.prediction
         if answer.query and not answer.query.purpose:
             chances[position] = answer.query.probability
+    surplus = frozenset(at for at in labels if log.answers[at].surplus)
     predictions = None
     # Only a strategy that learns from the items predicts better than the vote does.
     if registry.find(state.settings.strategy).learns_similarity and state.played:
         rounds = state.history().rounds
         predictions = Predictions(rounds["prediction"].copy(), rounds["risk"].astype(float))
-    lessons = Lessons(len(state.log.classes), labels, ruled_out, chances)
+    lessons = Lessons(len(state.log.classes), labels, ruled_out, chances, surplus)
     return Inputs(
         len(state.items),
         state.played,

@@ -158,8 +158,9 @@ class Target:
         if lost > allowed:
             return (
                 f"{lost:,} of the items were skipped, erased or called wrong without a class. They "
-                f"count as mistakes, and the target allows {allowed:,}. Lower the target, or set "
-                "it again to be asked about the skipped items once more."
+                f"count as mistakes, and the target allows {allowed:,}. Give them their class on "
+                "the History page, or lower the target. To be asked about the skipped items once "
+                "more, set the target again."
             )
         if goal.budget is not None and self._labels_used() >= goal.budget:
             return f"The budget of {goal.budget:,} labels is spent. Raise it to go on."
