@@ -209,8 +209,8 @@ def tables(runs: pd.DataFrame) -> str:
     full = plain.dropna(subset="settled").infer_objects()
     settled = full[full["settled"]]
     lines = [
-        f"- The pick trails the best by **{plain['regret'].mean() / plain['uniform'].mean():.2f}** "
-        "of what the uniform pick does.",
+        f"- The pick is **{plain['regret'].mean() / plain['uniform'].mean():.2f}** "
+        "times as far from the best model as the uniform pick.",
         "- Intervals that held: "
         + ", ".join(f"{each} {full[each].mean():.0%}" for each in figures)
         + ".",

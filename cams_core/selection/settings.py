@@ -28,14 +28,14 @@ class Settings:
     strategy: str = DEFAULT_STRATEGY
     budget: int = DEFAULT_BUDGET
     seed: int = 0
-    shuffle: bool = False
-    live: bool = False
+    shuffle: bool = False  # play the items in random order
+    live: bool = False  # take more items later
     rate: float | None = None  # labels per 1,000 items, on top of `budget`
     horizon: int | None = None  # the expected length of a live stream
     families: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    regularise: bool = False
-    delta: float = 0.05
-    epsilon: float = 0.01
+    regularise: bool = False  # soften the advice that CAMS follows
+    delta: float = 0.05  # δ of the strategies with a confidence bound
+    epsilon: float = 0.01  # ε of ms-active
     objective: str = DEFAULT_OBJECTIVE
 
     @staticmethod

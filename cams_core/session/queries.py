@@ -24,14 +24,14 @@ class Query:
 
     id: int
     opening: int  # how often an undo has reopened it; an answer is for one opening only
-    round: int
+    round: int  # counted from 1
     item_id: str
-    model: str | None  # None, with `prediction`, where no model answered
+    model: str | None  # the model followed; None, with `prediction`, where no model answered
     prediction: str | None
-    probability: float
+    probability: float  # the chance with which this round was asked about
     annotator: str
     right_wrong: bool  # the strategy needs only to know whether the prediction is right
-    second_opinion: bool
+    second_opinion: bool  # someone else has labeled the item already
     model_weights: dict[str, float] = field(repr=False, compare=False)
     purpose: str = ""  # empty for the strategy's queries; a target's are "review" or "audit"
 

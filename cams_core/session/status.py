@@ -19,19 +19,19 @@ class Status:
     name: str
     strategy: str
     seed: int
-    live: bool
+    live: bool  # it takes more items
     items: int
-    rounds: int
-    budget: int
-    labels_used: int
+    rounds: int  # played so far
+    budget: int  # the strategy's, with what a rate or an allowance has earned
+    labels_used: int  # with those given for a target, which come on top of `budget`
     open_queries: int
     skipped: int
     known_labels: int  # brought by the user or kept by a restart; they cost no budget
     finished: bool  # nothing is left to play or to answer; never on a live stream
     late_labels: int = 0  # truth that arrived unasked after its round
     held_back: int = 0  # labels that are kept for second opinions
-    per_day: int | None = None
-    expire_hours: float | None = None
+    per_day: int | None = None  # the allowance
+    expire_hours: float | None = None  # after which an unanswered query expires
 
 
 def status(state: State, target_wants_labels: Callable[[], bool]) -> Status:
