@@ -32,6 +32,8 @@ EXPORTED = (
     *("second_label", "second_annotator", "label_disputed"),
 )
 ESCAPED = "cams_escaped"  # an empty column, which marks a CSV file with guarded formulas
+# A column of these may be made of classes by chance.
+FLAGS = ("0", "1", "yes", "no", "true", "false", "y", "n")
 FIXED = ("id", *SHOWN, "label", *RESERVED)
 
 # As programs write a float. `2E1` and `1,000` are left alone: they may be codes.

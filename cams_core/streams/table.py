@@ -128,6 +128,7 @@ class Table:
     locations: RowLocations
     notes: list[str] = field(default_factory=list)  # become the stream's warnings
     headed: bool = False  # its first line was taken for the header, which it may not be
+    lines: tuple[int, int] = (0, 0)  # of a text file: the header's, and the last, even if empty
     annotated: bool = False  # a labeling tool wrote it, so its answers are people's
     class_names: tuple[str, ...] = ()  # what the file says that the classes 0, 1, ... are called
 
@@ -285,6 +286,7 @@ def stack(parts: list[Table]) -> Table:
     locations = replace(parts[0].locations, numbers=numbers)
     notes = [note for part in parts for note in part.notes]
     sizes, first = [len(part) for part in parts], replace(parts[0], columns=[])
+    first = replace(first, lines=parts[-1].lines)
     pieces: dict[tuple[str, int], dict[int, Column]] = {}
     for index, part in enumerate(parts):
         repeats: dict[str, int] = {}

@@ -7,11 +7,10 @@ import numpy as np
 
 from cams_core.strategies.arrays import NONE, Codes
 from cams_core.streams.headers import MAYBE_TRUTH, TRUTH, VERDICT, sounds_like_truth, words
-from cams_core.streams.names import class_key
+from cams_core.streams.names import FLAGS, class_key
 from cams_core.streams.table import Column
 
 _KEY = re.compile(r"""["']([\w -]{1,40})["']: """)
-_FLAGS = ("yes", "no", "true", "false", "y", "n")
 SAMPLE = 2_000
 MOST_MODELS = 8
 WEAK, STRONG, NEARLY_EQUAL = 0.2, 0.6, 0.95  # Cramér's V
@@ -67,7 +66,7 @@ def gives_truth_away(
         return Suspicion("since it matches the label column one to one")
     if holds_classes:
         # A flag of 0 and 1, or yes and no, is made of classes by chance.
-        flags = all(key in _FLAGS or key.lstrip("-").isdigit() for key in keys)
+        flags = all(key in FLAGS or key.lstrip("-").isdigit() for key in keys)
         if not flags or (len(rows) >= ENOUGH and max(_kappa(codes, a[rows]) for a in votes) > 0.5):
             return Suspicion("since it holds the classes", kept=labeled and tie < STRONG)
     if not labeled and len(rows) >= 2 * enough and len(texts) == len(classes) and tie > STRONG:

@@ -1,6 +1,7 @@
 """What only the files together can tell: which lack a header, are parts of one, or are no table."""
 
 import re
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -8,18 +9,29 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cams_core.strategies.arrays import NONE
 from cams_core.streams.columns import is_prediction
-from cams_core.streams.headers import is_usual_header
+from cams_core.streams.headers import ANSWER, SUBJECT, is_usual_header, words
 from cams_core.streams.ids import is_unique
 from cams_core.streams.load.files import File
-from cams_core.streams.names import class_key, name_key, standard_name
+from cams_core.streams.names import class_key, has_role, name_key, quoted, standard_name
 from cams_core.streams.numbers import MISSING
-from cams_core.streams.table import TEXT, Column, Table, as_texts, concatenated, same_type
+from cams_core.streams.table import (
+    TEXT,
+    Column,
+    RowLocations,
+    Table,
+    as_texts,
+    concatenated,
+    same_type,
+)
 
 Tables = list[tuple[str, Table]]  # each with its file's path, less the suffix
 
 SAMPLE = 1_000
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?")
+_AS_ITEM = "was read as an item. If it is a header, delete it."
+_AS_HEADER = "was read as a header. If it is an item, put a line `prediction` above it."
 _ABOUT = re.compile(r"(dataset_)?(meta|info|config|manifest|state)|results_\d", re.IGNORECASE)
 _SHARD = re.compile(r"[-_.]\d+-of-\d+$|(?<![a-z])(part|shard|chunk)[-_.]?\d+(-[\w.-]+)?$")
 
@@ -36,8 +48,11 @@ def _sample(column: Column) -> list[str]:
 def lacks_header(table: Table, others: tuple[Table, ...] = ()) -> bool:
     """Whether what was taken for the header looks like one more row."""
     headers = [header.strip() for header in table.headers]
-    if not table.headed or not len(table) or any(map(is_usual_header, headers)):
+    if not table.headed or not len(table):
         return False
+    if any(map(is_usual_header, headers)):  # but `question` or `gold` can be a class as well
+        ours = has_role(standard_name(headers[0])) or ANSWER.fullmatch(words(headers[0]))
+        return len(headers) == 1 and not ours and headers[0] in _sample(table.columns[0])
     below = [_sample(column) for column in table.columns[:50]]
     numeric = [bool(cells) and all(map(_NUMBER.fullmatch, cells)) for cells in below]
     given = ("" if header.casefold() in MISSING else header for header in headers)
@@ -70,7 +85,8 @@ def lacks_header(table: Table, others: tuple[Table, ...] = ()) -> bool:
 def with_header_as_row(table: Table) -> Table:
     """The columns are then named `column 1`, `column 2` and so on."""
     numbers = table.locations.numbers
-    locations = replace(table.locations, numbers=np.concatenate([[numbers[0] - 1], numbers]))
+    first = table.lines[0] or numbers[0] - 1
+    locations = replace(table.locations, numbers=np.concatenate([[first], numbers]))
     columns = [
         Column(
             f"column {number}",
@@ -91,22 +107,100 @@ def with_headers_settled(tables: Tables, named: Collection[str]) -> Tables:
     keys = set(map(name_key, named))
     first = tuple(table for _, table in tables[:20])
     lacking = [lacks_header(table, first) for _, table in tables]
-    sizes = [len(table) + lacks for (_, table), lacks in zip(tables, lacking, strict=True)]
-    for index, (_, table) in enumerate(tables):
-        # A lone column that is one item short of all the other files.
-        if table.headed and len(table.columns) == 1 and not is_usual_header(table.headers[0]):
-            lacking[index] |= {*sizes[:index], *sizes[index + 1 :]} == {len(table) + 1} and len(
-                table
-            ) > 0
-    return [
-        (
-            path,
-            with_header_as_row(table)
-            if lacks and keys.isdisjoint(map(name_key, table.headers))
-            else table,
-        )
-        for (path, table), lacks in zip(tables, lacking, strict=True)
+    # The numbers of items that each file may have: with or without its empty lines.
+    sizes = [
+        {len(table) + lacks, _span(table).start + lacks}
+        for (_, table), lacks in zip(tables, lacking, strict=True)
     ]
+    unsure = [
+        not lacks and _may_lack_header(*each) for each, lacks in zip(tables, lacking, strict=True)
+    ]
+    settled = []
+    for index, (path, table) in enumerate(tables):
+        lacks, others = lacking[index], [i for i in range(len(tables)) if i != index]
+        doubt, notes = "", list(table.notes)
+        if not keys.isdisjoint(map(name_key, table.headers)):
+            lacks = False
+        elif unsure[index] and others:
+            alike = [i for i in others if sizes[i] & sizes[index]]
+            longer = {size + 1 for size in sizes[index]}
+            if any(sizes[i] & longer and not (alike and unsure[i]) for i in others):
+                lacks = all(unsure[i] for i in alike)
+            elif alike and all(unsure[i] for i in alike):  # no file says how many items there are
+                lacks = all(_is_likely_bare(tables[i][1]) for i in (index, *alike))
+                doubt = f"{table.locations.source}: the first line, {quoted(table.headers[0])}, "
+                notes.append(doubt + (_AS_ITEM if lacks else _AS_HEADER))
+        table = with_header_as_row(table) if lacks else table
+        settled.append((path, replace(table, notes=notes) if doubt else table))
+    return _with_empty_lines(settled)
+
+
+def _may_lack_header(path: str, table: Table) -> bool:
+    """A word above a lone column of other words may be a class that is rare."""
+    if not table.headed or len(table.columns) != 1 or not len(table):
+        return False
+    header = table.headers[0]
+    if is_usual_header(header) or name_key(header) == name_key(path.rpartition("/")[2]):
+        return False
+    above_numbers = all(map(_NUMBER.fullmatch, _sample(table.columns[0])))
+    return not above_numbers or header.casefold() in MISSING or bool(_NUMBER.fullmatch(header))
+
+
+def _is_likely_bare(table: Table) -> bool:
+    """Text files seldom have a header, unless it is pandas' `0` or a word such as `sentiment`."""
+    header = table.headers[0]
+    is_text = table.locations.source.lower().endswith((".txt", ".txt.gz"))
+    return is_text and header != "0" and not SUBJECT.fullmatch(words(header))
+
+
+def _rows_by_line(table: Table) -> np.ndarray:
+    """Each row's place if empty lines are items too, as they may be in a file of bare answers."""
+    return table.locations.numbers - 1 - table.lines[0] * table.headed
+
+
+def _span(table: Table) -> range:
+    """The numbers of items that it then has, since empty lines at the end may or may not count."""
+    if not len(table) or not table.lines[0] or not table.columns:
+        return range(len(table), len(table) + 1)
+    first = table.columns[0]
+    if len(table.columns) > 1 and (table.headed or (is_unique(first) and not _are_scores(first))):
+        return range(len(table), len(table) + 1)
+    top = table.lines[0] * table.headed
+    return range(int(table.locations.numbers[-1]) - top, table.lines[1] - top + 1)
+
+
+def _are_scores(column: Column) -> bool:
+    return any(_NUMBER.fullmatch(cell) and not cell.isdigit() for cell in _sample(column))
+
+
+def _with_empty_lines(tables: Tables) -> Tables:
+    """An empty line is an item with no answer, if the files then agree in their length."""
+    spans, filled = [_span(table) for _, table in tables], Counter(len(t) for _, t in tables)
+    fitting = {size: sum(size in span for span in spans) for size in {s.start for s in spans}}
+    result = []
+    for (path, table), span in zip(tables, spans, strict=True):
+        size = max(sorted(n for n in fitting if n in span), key=fitting.__getitem__)
+        if size > len(table) and len(tables) > 1:
+            places, source = _rows_by_line(table), table.locations.source
+            # Lines that are empty in all the files only space them out.
+            spaced = all(
+                len(other) == len(table) and np.array_equal(_rows_by_line(other), places)
+                for (_, other), other_span in zip(tables, spans, strict=True)
+                if size in other_span
+            )
+            if spaced or fitting[size] < filled[len(table)]:
+                note = "skipped. If they are items with no answer, give the files an id column."
+            else:
+                note = "read as items with no answer. If they are not, delete them."
+                rows = np.full(size, NONE)
+                rows[places] = np.arange(len(table))
+                first = 1 + table.lines[0] * table.headed
+                locations = RowLocations.counted(source, "line", size, first)
+                columns = [column.take(rows, locations) for column in table.columns]
+                table = replace(table, columns=columns, locations=locations)
+            table = replace(table, notes=[*table.notes, f"{source}: its empty lines were {note}"])
+        result.append((path, table))
+    return result
 
 
 def with_shards_stacked(tables: Tables) -> Tables:

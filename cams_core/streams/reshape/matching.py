@@ -1,5 +1,6 @@
 """Gives each of several tables the ids of its items, from whichever column holds them."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,6 +15,7 @@ from cams_core.streams.names import MEDIA, SHOWN, has_role, listed
 from cams_core.streams.table import Column, Named, row_count, source_of
 
 SAMPLE = 2_000
+_TIME = re.compile(r"\d{4}-\d\d-\d\d|.*\d:\d\d")
 
 
 def is_long(named: Named) -> bool:
@@ -57,9 +59,13 @@ def _is_id(name: str) -> bool:
     return name == "column 1" or sounds_like_id(name)
 
 
-def _possible_ids(named: Named) -> list[str]:
-    """The columns that tell the items apart, the likeliest first."""
-    names = []
+def _possible_ids(named: Named, anywhere: bool = False) -> list[str]:
+    """The columns that tell the items apart, the likeliest first.
+
+    Numbers after the first column are more likely counts, unless they may be `anywhere`, or the
+    file has nothing else but its answers.
+    """
+    names, anywhere = [], anywhere or (len(named) == 2 and not any(map(has_role, named)))
     for position, (name, column) in enumerate(named.items() if len(named) > 1 else ()):
         if name != "id" and name not in MEDIA:
             if (
@@ -72,7 +78,7 @@ def _possible_ids(named: Named) -> list[str]:
             unlike = r"^-?\d*[.,]\d+([eE]|$)" + ("" if sounds_like_id(name) else r"| ")
             if pc.any(pc.match_substring_regex(sample, unlike)).as_py():
                 continue
-            if position and not _is_id(name) and _are_numbers(column):
+            if position and not anywhere and not _is_id(name) and _are_numbers(column):
                 continue
         if name == "id" or (_identifies(name, named) if is_long(named) else is_unique(column)):
             names.append(name)
@@ -128,8 +134,16 @@ def with_ids_borrowed(tables: Sequence[Named], notes: list[str]) -> list[Named]:
     """
     tables, with_id = list(tables), [named for named in tables if "id" in named]
     if not with_id:
-        if sum(_own_ids(named) is not None for named in tables) > 1 and not shared_key(tables):
-            raise _other_ids(*[ids for named in tables if (ids := _own_ids(named)) is not None][:2])
+        if shared_key(tables):
+            return tables
+        if len(owns := [ids for named in tables if (ids := _own_ids(named)) is not None]) > 1:
+            raise _other_ids(*owns[:2])
+        keys = [t[names[0]].title for t in tables if (names := _possible_ids(t, anywhere=True))]
+        if len(keys) > 1:
+            matched = (
+                f"The files were matched row by row, though {keys[0]} and {keys[1]} may be ids"
+            )
+            notes.append(Message(f"{matched}. If they are, name them.", remedies.AS_ID))
         return tables
     lead = max(with_id, key=lambda named: not named.keys().isdisjoint(SHOWN))
     for index, named in enumerate(tables):
@@ -156,7 +170,11 @@ def with_ids_borrowed(tables: Sequence[Named], notes: list[str]) -> list[Named]:
 
 
 def _own_ids(named: Named) -> Column | None:
-    names = [TASK_NUMBER] * (TASK_NUMBER in named) + list(filter(_is_id, _possible_ids(named)))
+    """By their header, or under any header as the first column of a model's file."""
+    possible, first = _possible_ids(named), next(iter(named))
+    names = [TASK_NUMBER] * (TASK_NUMBER in named) + list(filter(_is_id, possible))
+    if first in possible and row_count(named) > 2 and any(map(is_prediction, named)):
+        names += [] if _TIME.match(str(named[first].cells[0])) else [first]
     return named[names[0]] if names else None
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -25,19 +25,21 @@ from cams_core.streams.headers import (
     ANSWER,
     CONFIDENCE,
     TASK_NUMBER,
+    TRUTH,
     is_plain_truth,
     sounds_like_id,
     sounds_like_text,
     sounds_like_truth,
     words,
 )
-from cams_core.streams.names import SHOWN, class_key, has_role
+from cams_core.streams.names import FLAGS, SHOWN, class_key, has_role, name_key
 from cams_core.streams.numbers import context_numbers, fractions_of, sum_to_one
 from cams_core.streams.reshape.roles import has_predictions
-from cams_core.streams.table import Column, Named, renamed, row_count
+from cams_core.streams.table import TEXT, Column, Named, renamed, row_count, source_of
 
 _OUTPUT = r"pred(s|ictions?|icted)?|submissions?|outputs?|prob(s|as?|abilit(y|ies))?|logits|scores"
 _KIND_OF_FILE = re.compile(rf"\b({_OUTPUT}|labels?|class(es)?)\b")
+_IF_TRUTH = "If it is the truth, name the file `labels`."
 _LIST = re.compile(r"\[+ *\d*\.\d*")  # of probabilities
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT[\d.:-]+")
 _SHARE_PREFIX = re.compile(r"p(?=-?\d+$)|(p|prob|proba|probability|score)[_. ]", re.IGNORECASE)
@@ -50,11 +52,17 @@ class File:
     path: str  # less the suffix
     named: Named
     annotated: bool = False  # it comes from a labeling tool
+    context: Collection[str] = ()  # the columns that the user marked so, in lower case
 
     @property
     def stem(self) -> str:
         """The file's own name."""
         return PurePosixPath(self.path).name
+
+    @property
+    def is_vector(self) -> bool:
+        """Whether it is an array of one value per item, which has no header to go by."""
+        return len(self.named) == 1 and next(iter(self.named.values())).locations.unit == "item"
 
     @property
     def predicts(self) -> bool:
@@ -85,24 +93,33 @@ def with_prediction(named: Named, alone: bool) -> Named:
     return named
 
 
-def find_answers(files: Sequence[File], notes: list[str]) -> None:
+def with_answers(files: Sequence[File], notes: list[str]) -> list[File]:
     """Renames the one column of answers in each file to `prediction` or to `label`."""
     for file in files:
         if not has_predictions(file.named) and not file.says_truth:
             file.named = _with_shares(file.named, notes, alone=len(files) == 1)
-    predicted = any(file.predicts for file in files)
+    files = [file for file in files if not _repeats_scores(file, files, notes)]
     open_files = [file for file in files if not file.predicts and not file.says_truth]
     answers = [(file, name) for file in open_files if (name := _answer(file.named))]
-    models = [
-        (f, name) for f, name in answers if _is_model(f, name, answers, predicted, len(files))
-    ]
-    for file, name in models:
-        if sounds_like_truth(name) and not file.says_model:
+    answers = [(file, name) for file, name in answers if name.casefold() not in file.context]
+    models = [(f, name) for f, name in answers if _is_model(f, name, answers, files)]
+    beside_models = any(file.predicts and not has_predictions(file.named) for file in files)
+    for file, name in answers:
+        title = source_of(file.named) if file.is_vector else file.named[name].title
+        if any(file is model for model, _ in models):
+            doubtful = sounds_like_truth(name) or (beside_models and not name.startswith("column "))
+            if doubtful and not file.says_model:
+                notes.append(f"{title} was read as predictions. {_IF_TRUTH}")
+            file.named = renamed(file.named, {name: "prediction"})
+        elif (
+            name_key(file.named[name].header) == "label"
+            and _is_bare(file.named, name)
+            and (beside_models or (file.is_vector and len(files) > 1))
+        ):
             notes.append(
-                f"{file.named[name].title} was read as predictions. If it is the truth, name the "
-                "file `labels`."
+                f"{title} was read as the truth. If it is a model's, name the file "
+                f"`{file.stem}_predictions`."
             )
-        file.named = renamed(file.named, {name: "prediction"})
     classes = {
         key
         for file in files
@@ -123,6 +140,27 @@ def find_answers(files: Sequence[File], notes: list[str]) -> None:
             taken = f"{file.named[likely[0]].title} was read as the truth."
             notes.append(Message(f"{taken} If it is not, give it a role.", remedies.AS_CONTEXT))
             file.named = renamed(file.named, {likely[0]: "label"})
+    return files
+
+
+def _repeats_scores(file: File, files: Sequence[File], notes: list[str]) -> bool:
+    """Whether an array is just the likeliest classes of another file, whatever its name."""
+    if not file.is_vector or "label" not in file.named or file.says_truth or file.says_model:
+        return False
+    for other in files:
+        shares = [fractions_of(other.named[name], whole=True) for name in _scored(other.named)]
+        scores = [each for each in shares if each is not None]
+        # Beside a model that makes no mistake, `cifar_labels` is still the truth.
+        related = set(words(file.stem).split()) & set(words(other.stem).split())
+        if len(scores) > 1 and (related or not sounds_like_truth(file.stem)):
+            likeliest = pa.array(np.argmax(scores, axis=0)).cast(TEXT)
+            if likeliest.equals(file.named["label"].text()):
+                notes.append(
+                    f"{source_of(file.named)} holds the likeliest classes of "
+                    f"{source_of(other.named)}, so it is left out. {_IF_TRUTH}"
+                )
+                return True
+    return False
 
 
 def _keys(column: Column) -> set[str]:
@@ -148,20 +186,30 @@ def _answer(named: Named) -> str | None:
     return None if is_prose else likely[0]
 
 
+def _is_bare(named: Named, name: str) -> bool:
+    return named.keys() <= {"id", "model", name, _confidence(named)}
+
+
 def _is_model(
-    file: File, name: str, answers: list[tuple[File, str]], predicted: bool, files: int
+    file: File, name: str, answers: list[tuple[File, str]], files: Sequence[File]
 ) -> bool:
     """Pipelines and competition entries head their predictions like the truth."""
     named, column = file.named, file.named[name]
-    if files == 1 or not len(column):
+    if len(files) == 1 or not len(column):
         return name == "label" and "model" in named
-    bare = named.keys() <= {"id", "model", name, _confidence(named)}
+    bare, predicted = _is_bare(named, name), [f for f in files if f.predicts]
     scores = fractions_of(column) is not None or bool(_LIST.match(str(column.cells[0])))
     if file.says_model or (name == "label" and _confidence(named)):
         return True
     is_output = CONFIDENCE.fullmatch(words(name)) or sounds_like_truth(name)
     if bare and (name.startswith("column ") or (scores and is_output)):
         return True
+    if file.is_vector and any(
+        f.says_truth or ("label" in f.named and f.predicts) for f in files if f is not file
+    ):
+        return True
+    if file.is_vector and any(f.is_vector for f in predicted):
+        return not sounds_like_truth(file.stem)
     others = [(f.named, n) for f, n in answers if f is not file]
     twins = [other for other, _ in others if other.keys() == named.keys()]
     if len(others) == 1 and others[0][1] == name:  # but for a column of remarks, say
@@ -171,10 +219,16 @@ def _is_model(
         return True
     if any(_disagree(named, other, name) for other in twins):
         return True
+    if predicted:  # where each model has a file, one more file of their classes is one more model
+        classes = {
+            k for f in predicted if "prediction" in f.named for k in _keys(f.named["prediction"])
+        }
+        shared = (_keys(column) & classes) - set(() if sounds_like_truth(name) else FLAGS)
+        return bare and len(shared) > len(_keys(column)) / 2 and not TRUTH.fullmatch(words(name))
     related = (
         name == "label" or len(answers) == 1 or any(_keys(column) & _keys(o[n]) for o, n in others)
     )
-    return bare and related and not predicted
+    return bare and related
 
 
 def _disagree(ours: Named, theirs: Named, name: str) -> bool:

@@ -21,9 +21,9 @@ from cams_core.streams.reshape.matching import (
 )
 from cams_core.streams.reshape.per_model import (
     File,
-    find_answers,
     model_names,
     of_model,
+    with_answers,
     with_prediction,
 )
 from cams_core.streams.reshape.pipelines import unpack_outputs, with_both_classes
@@ -40,10 +40,11 @@ def widen(files: Sequence[File], notes: list[str]) -> Named:
     if not alone or is_long(tables[0]) or TASK_NUMBER in tables[0]:
         tables = with_ids(tables, notes)
     files = [replace(file, named=named) for file, named in zip(files, tables, strict=True)]
-    find_answers(files, notes)
     given, tables = tables, []
-    for name, file, before in zip(model_names(files), files, given, strict=True):
-        named = file.named if file.named is before else without_total(file.named, notes)
+    files = with_answers(files, notes)
+    for name, file in zip(model_names(files), files, strict=True):
+        unchanged = any(file.named is before for before in given)
+        named = file.named if unchanged else without_total(file.named, notes)
         if is_long(named):
             named = _from_long(named, notes)
         elif file.predicts and not has_predictions(named) and not (alone and _is_per_model(named)):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from cams_core.streams.mapping import ColumnMap, InputMapping
 from cams_core.streams.reshape.nesting import flattened
 from cams_core.streams.reshape.per_model import File
-from cams_core.streams.reshape.roles import check_mapping, name_columns
+from cams_core.streams.reshape.roles import check_mapping, kept_as_context, name_columns
 from cams_core.streams.reshape.shapes import widen
 from cams_core.streams.table import Named, Table
 
@@ -18,8 +18,8 @@ def wide_table(
     check_mapping(flat, columns)
     for (path, _), table in zip(tables, flat, strict=True):
         notes += table.notes
-        if named := name_columns(table, _roles(table, usual, columns), notes):
-            files.append(File(path, named, table.annotated))
+        if named := name_columns(table, roles := _roles(table, usual, columns), notes):
+            files.append(File(path, named, table.annotated, kept_as_context(roles)))
     return widen(files, notes) if files else {}
 
 

@@ -58,6 +58,7 @@ ITEMS = "id,text,pred_a,pred_b\np,one,x,x\nq,two,y,x\nr,three,y,y\n"
 A, B = {"pred_a": "xyy"}, {"pred_b": "xxy"}
 BINARY = {"pred_a": "100", "pred_b": "110"}
 HARD = np.eye(2, dtype=int)[[1, 1, 0]]
+SOFT = np.array([[0.1, 0.9], [0.6, 0.4], [0.7, 0.3]])
 # The files, and the columns that they must give. A text stands for its letters, `-` for no cell.
 KINDS = {
     "submissions under the task's names": (
@@ -174,6 +175,66 @@ KINDS = {
         {"a_preds.npy": npy([1, 0, 0]), "a_probs.npy": npy(HARD * 0.8 + 0.1), "b.npy": npy(HARD)},
         BINARY,
     ),
+    "an array that repeats the likeliest classes": (
+        {"a.npy": npy(SOFT), "yhat.npy": npy([1, 0, 0]), "b.npy": npy(HARD)},
+        BINARY | {"pred_yhat": None},
+    ),
+    "a model's classes named like labels": (
+        {"a.npy": npy(SOFT), "a_labels.npy": npy([1, 0, 0]), "b.npy": npy(HARD)},
+        BINARY,
+    ),
+    "a data set's labels beside a faultless model": (
+        {"a.npy": npy(SOFT), "cifar_labels.npy": npy([1, 0, 0]), "b.npy": npy(HARD)},
+        BINARY | {"label": "100"},
+    ),
+    "one probability that is always sure": (
+        {"a.npy": npy(SOFT[:, 1]), "b.npy": npy([1.0, 1.0, 0.0])},
+        BINARY,
+    ),
+    "an array of classes beside the labels": (
+        {"a.npy": npy(SOFT), "b.npy": npy([1.0, 1.0, 0.0]), "labels.npy": npy([0, 1, 0])},
+        BINARY | {"label": "010"},
+    ),
+    "submissions with the id second": (
+        {"a.csv": "Churn,No\nx,7\ny,8\ny,9\n", "b.csv": "Churn,No\ny,9\nx,7\nx,8\n"},
+        A | B | {"id": "789"},
+    ),
+    "answers under another header in each file": (
+        {"a.csv": "doc,pred\n1,x\n2,y\n3,y\n", "b.csv": "key,answer\n3,y\n1,x\n2,x\n"},
+        A | B | {"id": "123"},
+    ),
+    "a flag beside the models' files": (
+        {"a.csv": "id,pred\n1,1\n2,0\n3,0\n", "b.csv": "id,member\n1,1\n2,1\n3,0\n"},
+        {"pred_a": "100", "member": [1, 1, 0]},
+    ),
+    "times before the answers": (
+        {
+            "a.csv": "at,pred\n9:01,x\n9:02,y\n9:03,y\n",
+            "b.csv": "at,pred\n9:04,x\n9:05,x\n9:06,y\n",
+        },
+        A | B,
+    ),
+    "empty lines": (
+        {"a.txt": "x\n\ny\nx\n", "b.txt": "\nx\ny\nx\n\n", "c.csv": "pred\nx\ny\nx\n\n"},
+        {"pred_a": "x-yx", "pred_b": "-xyx", "pred_c": "xyx-"},
+    ),
+    "an empty line among probabilities": (
+        {"a.txt": "0.1 0.9\n\n0.7 0.3\n", "b.txt": "1\n1\n0\n"},
+        {"pred_a": "1-0", "pred_b": "110"},
+    ),
+    "empty lines that only space a file out": (
+        {"a.csv": "pred\nx\n\ny\n\ny\n", "b.csv": "pred\nx\nx\ny\n"},
+        A | B,
+    ),
+    "a first class that no other line has": (
+        {"a.txt": "z\nx\ny\ny\n", "b.txt": "w\nx\nx\ny\n", "gold.txt": "z\ny\ny\nx\n"},
+        {"pred_a": "zxyy", "pred_b": "wxxy", "label": "zyyx"},
+    ),
+    "a first class that sounds like a header": (
+        {"a.txt": "question\nx\nquestion\n", "b.txt": "question\nquestion\nx\n"},
+        {"pred_a": ["question", "x", "question"]},
+    ),
+    "lines under their model's name": ({"a.txt": "a\nx\ny\ny\n", "b.txt": "b\nx\nx\ny\n"}, A | B),
     "H2O with named classes": (
         {"a.csv": "predict,x,y\nx,.4,.6\ny,.1,.9\ny,0,1\n", "b.csv": "predict\nx\nx\ny\n"},
         A | B | {"prob_a__y": [0.6, 0.9, 1]},
@@ -275,7 +336,7 @@ def test_a_kind_of_files_gives_its_values(kind, way):
         source = upload(zipped(files), "all.zip")
         columns = chosen_columns(guess_mapping(load(source)))
     got = cells(read_stream(source, columns=columns))
-    wanted = {name: [None if c == "-" else c for c in column] for name, column in wanted.items()}
+    wanted = {name: row and [None if c == "-" else c for c in row] for name, row in wanted.items()}
     assert {name: got.get(name) for name in wanted} == wanted
     assert ("label" in got) == ("label" in wanted)
 
@@ -288,6 +349,18 @@ def test_a_kind_of_files_gives_its_values(kind, way):
             "'row_id' holds other",
         ),
         ({"a.csv": "a_id,pred\np,x\nq,y\n", "b.csv": "b_id,pred\ns,x\nt,y\n"}, "holds other ids"),
+        (
+            {
+                "a.csv": "file,pred\np.png,x\nq.png,y\nr.png,y\n",
+                "b.csv": "name,pred\nr,x\np,y\nq,y\n",
+            },
+            "'file' holds other ids",
+        ),
+        (
+            {"a.csv": "doc,pred\n1,x\n2,y\n3,y\n", "b.csv": "key,pred\n4,x\n3,y\n2,y\n"},
+            "'doc' holds other ids",
+        ),
+        ({"t.csv": ITEMS, "c.csv": "sku,pred\ns,x\nt,y\nu,y\n"}, "'sku' holds other ids"),
         ({"a.csv": "id,pred\n01,x\n02,y\n", "b.csv": "id,pred\n1,x\n2,y\n"}, "007 is not 7"),
         ({"a.csv": "id,pred\n0,x\n1,y\n2,x\n", "b.csv": "id,pred\n1,x\n2,y\n3,x\n"}, "other ids"),
         (
@@ -307,6 +380,27 @@ def test_a_kind_of_files_gives_its_values(kind, way):
 def test_what_is_ambiguous_is_refused(files, words):
     sources = [upload(content, name.removeprefix("./")) for name, content in files.items()]
     assert (words or "Two different files are named '1.png'") in refusal(sources)
+
+
+@pytest.mark.parametrize(
+    ("files", "words"),
+    [
+        ({"a.npy": npy(SOFT), "c.npy": npy([0, 1, 1])}, "c.npy was read as the truth"),
+        ({"a.npy": npy(SOFT), "c.npy": npy([1, 0, 0])}, "c.npy holds the likeliest classes"),
+        ({"a.csv": "id,pred\np,x\n", "c.csv": "id,label\np,x\n"}, "name the file `c_predictions`"),
+        ({"a.csv": "id,pred\np,x\n", "c.csv": "id,kind\np,x\n"}, "'kind' was read as predictions"),
+        ({"a.csv": "pred,doc\nx,1\nx,2\n", "b.csv": "pred,ref\nx,4\ny,3\n"}, "may be ids"),
+        ({"a.csv": "z\nx\ny\ny\n", "b.csv": "w\nx\nx\ny\n"}, "'z', was read as a header"),
+        ({"a.txt": "x\n\nx\n", "b.txt": "x\nx\n"}, "a.txt: its empty lines were skipped"),
+    ],
+)
+def test_what_is_doubtful_is_named(files, words):
+    assert warning(read_stream(uploads(files)), words)
+
+
+def test_a_column_that_is_marked_as_context_is_no_model():
+    files = {"a.csv": "id,pred\np,x\n", "c.csv": "id,kind\np,x\n"}
+    assert cells(read_stream(uploads(files), columns={"kind": "context"}))["kind"] == ["x"]
 
 
 def test_known_labels_never_land_on_task_numbers():

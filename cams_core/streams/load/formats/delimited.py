@@ -69,14 +69,15 @@ def read(file: File, options: ReadOptions) -> Iterator[Table]:
         names = set(map(standard_name, dialect.header))
         exported = is_export(names) or ESCAPED in names
         size = int(np.clip(BLOCK_PER_COLUMN * len(dialect.header), BLOCK, LARGEST_BLOCK))
-        block, notes = "".join(head[done:]) + text.block(size), text.notes
+        block, notes, top = "".join(head[done:]) + text.block(size), text.notes, done
         for index in count():
             block = _close_quote(block, text)
             parsed = _parse_regular(block, dialect, done) or _parse_any(block, dialect, done, text)
             table, done = parsed
             if '"' in block and not exported:
                 _check_merged_rows(table, dialect.separator)
-            yield replace(_unguarded(table) if exported else table, notes=notes, headed=True)
+            table = _unguarded(table) if exported else table
+            yield replace(table, notes=notes, headed=True, lines=(top, done))
             block, notes = text.block(size), []
             if not block:
                 return
@@ -100,7 +101,7 @@ def _read_header(head: list[str], text: Text) -> tuple[Dialect, int]:
         # A lone column of texts, unless this is a title above a table.
         rows_below = (line.rstrip().split(separator) for line in head[1:])
         separator = separator if any(map(is_standard, rows_below)) else NO_SEPARATOR
-    if head and all(_SPACED.fullmatch(line) for line in head):
+    if head and all(_SPACED.fullmatch(line) for line in head if line.strip()):
         separator = " "
     reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
     try:
