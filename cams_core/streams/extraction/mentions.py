@@ -25,7 +25,7 @@ class Strength(IntEnum):
 class Mention(NamedTuple):
     """A place where the text names a class."""
 
-    code: int | None  # None where it names several at once: "A or B"
+    code: int | None  # None where it is one of several, as in "A or B", or an aside
     strength: Strength
     denied: bool  # "not positive"
 
@@ -84,6 +84,10 @@ _ENDS_LINE = re.compile(rf"{_CLOSE}[.!]?{_CLOSE}[ \r]*(?:\n|\Z)")
 _ENDS_CLAUSE = re.compile(
     rf"{_CLOSE}(?:[.!,;:)\]<。]| [-–—(]|[ \r]*(?:\n|\Z)| (?:because|since|as)\b)"
 )
+_HEADS = re.compile(rf"{_CLOSE}(?:(?P<score>(?: ?[:=(]| -)? ?\.?\d)| ?[:=])")
+_HEDGE = re.compile(
+    r"\b(?:some|somewhat|few|slightly|partly|leaning|hints?|despite|(?:al)?though)\b", re.IGNORECASE
+)
 _SCALE = re.compile(r"(?: ?/ ?| out of )\d+| stars?\b")
 _RUNS_ON = re.compile(r" (?!(?:because|since|as|and|or|is|which)\b)[a-z]|['’]\w")
 
@@ -93,7 +97,10 @@ def mentions(text: str, classes: tuple[str, ...]) -> Iterator[Mention]:
     pattern, codes = _matcher(classes)
     found = [match for match in pattern.finditer(text) if _key(match[1]) in codes]
     opening = _LINE_START.match(text)
-    for index, match in enumerate(found):
+    # Several classes that each head a score or a remark are a list, and none is the answer.
+    heads = [_HEADS.match(text, match.end()) for match in found]
+    is_list = len({_key(match[1]) for match, head in zip(found, heads, strict=True) if head}) > 1
+    for index, (match, head) in enumerate(zip(found, heads, strict=True)):
         key, start, end = _key(match[1]), match.start(), match.end()
         before, after = text[max(start - _WINDOW, 0) : start], text[end : end + _WINDOW]
         sentence = _SENTENCE_END.split(before)[-1]
@@ -115,7 +122,18 @@ def mentions(text: str, classes: tuple[str, ...]) -> Iterator[Mention]:
         for left, right in ((index - 1, index), (index, index + 1)):
             if left >= 0 and right < len(found) and _are_alternatives(found[left], found[right]):
                 code = None
+        if is_list and head and (head["score"] or strength < Strength.CONCLUDED):
+            code = None
+        if strength == Strength.PASSING and not denied and _is_aside(before, clause, after):
+            code = None
         yield Mention(code, strength, denied)
+
+
+def _is_aside(before: str, clause: str, after: str) -> bool:
+    """As in "Neutral. Some positive words though.", where the answer is none of the classes."""
+    follows = any(map(str.isalpha, before.removesuffix(clause)))
+    describes = _RUNS_ON.match(after) and not clause.lower().endswith((" a ", " an "))
+    return bool(_HEDGE.search(clause) or (follows and describes))
 
 
 def _strength(key: str, before: str, sentence: str, after: str, opens: bool) -> Strength | None:
