@@ -178,11 +178,16 @@ def _split(text: str, models: Sequence[str]) -> list[list[Any]]:
         raise InputError(f"The costs cannot be read: {error}. {_EXAMPLE}") from None
     # Only words in a third column show that the second comma of `a,0,03` parts two cells.
     headed = any(cell[:1].isalpha() for row in rows for cell in row[2:])
-    wide = any(len(_models_in(row, _by_key(models))) > 1 for row in rows)
-    if separator != "," or headed or wide:
+    known = _by_key(models)
+    if separator != "," or headed or any(any(_models_in(row, known)) for row in rows):
         return rows
     names = "|".join(map(re.escape, sorted(models, key=len, reverse=True)))
-    pair = re.compile(rf'"?((?:pred_)?(?:{names})|[^\s,=]*[^\W\d][^\s,=]*?)"?[\s,:=]+(.*)', re.I)
+    # A name that is not ours may hold spaces too, so it ends where the line's cost begins.
+    ours = rf"(?:pred_)?(?:{names})"
+    cost = r'(?="?(?:,[^\d,]{1,6}|[\s,:=]++"?[^\w\s]?)\d[\d.,e+-]*+[^\d,]*$)'
+    other = rf"(?=[^,=]*?[^\W\d])[^,=]*?[^\s,:=]{cost}"
+    name = rf"{ours}{cost}|{other}|{ours}|[^\s,=]*[^\W\d][^\s,=]*?"
+    pair = re.compile(rf'"?({name})"?[\s,:=]+(.*)', re.IGNORECASE)
     split = []
     for line in (each.strip().strip(",") for each in lines):
         found = pair.fullmatch(line) if len(line) < 1000 else None
@@ -206,20 +211,25 @@ def _from_rows(rows: list[list[Any]], models: Sequence[str]) -> dict[str, float]
     first, named = rows[start], _models_in(rows[start], known)
     if len(named) > 1 and len(rows) == start + 2 and not _models_in(rows[-1], known):
         return _checked([(first[at], _cell(rows[-1], at)) for at in named], models)
-    header = rows[start - 1] if start else []
+    # Above the first known model stand titles, headers, and perhaps a misspelt model.
+    top = next((at for at in range(start)[::-1] if _is_header(rows[at])), -1)
+    header = rows[top] if top >= 0 else rows[start - 1] if start else []
     filled = {at for row in rows[start:] for at, cell in enumerate(row) if not _is_empty(cell)}
     others = sorted(filled - {named[0]})
-    if len(others) > 1:
+    if len(others) > 1 and others[-1] < len(header) > named[0]:  # else a comma split a number
         others = [at for at in others if _COST_HEADER.search(str(_cell(header, at)))]
     if len(others) != 1:
         raise InputError("No one column holds the costs. Keep two columns, `model` and `cost`.")
-    # Above the first known model stand titles, headers, and perhaps a misspelt model.
-    above = [row for row in rows[:start] if _is_amount(_cell(row, others[0]))]
+    above = [row for row in rows[top + 1 : start] if _is_amount(_cell(row, others[0]))]
     pairs = [(_cell(row, named[0]), _cell(row, others[0])) for row in above + rows[start:]]
     ours = [(name, cost) for name, cost in pairs if name_key(str(name)) in known]
     # A price list may hold other models. Once each of ours has a line, those are no misspellings.
     complete = len({known[name_key(name)] for name, _ in ours}) == len(models)
     return _checked(ours if complete else pairs, models)
+
+
+def _is_header(row: Sequence[Any]) -> bool:
+    return any(_COST_HEADER.search(str(cell)) for cell in row) and not any(map(_is_amount, row))
 
 
 def _cell(row: Sequence[Any], at: int) -> Any:
