@@ -7,7 +7,7 @@ import pandas as pd
 from cams_core.streams.columns import CONF, POLICY, PRED, split_prefix
 from cams_core.streams.load.sources import Loaded
 from cams_core.streams.mapping import CONTEXT
-from cams_core.streams.names import EXPORTED, SHOWN, has_role, is_export, name_key, standard_name
+from cams_core.streams.names import SHOWN, added_columns, has_role, name_key, standard_name
 from cams_core.streams.reshape.guessing import guess_roles
 from cams_core.streams.reshape.nesting import flattened
 from cams_core.streams.reshape.roles import is_unnamed
@@ -40,7 +40,7 @@ def guess_mapping(loaded: Loaded) -> pd.DataFrame:
     tables = [flattened(table) for _, table in loaded.tables]
     files_with = Counter(name_key(header) for table in tables for header in set(table.headers))
     for table in tables:
-        exported = is_export([standard_name(column.header) for column in table.columns])
+        exported = added_columns(table.headers)
         guesses = {} if exported else guess_roles(table.columns, alone=len(loaded.tables) == 1)
         if len(tables) > 1:  # the reader tells a model's file, and matches ids, by all the files
             is_wide = (
@@ -57,7 +57,7 @@ def guess_mapping(loaded: Loaded) -> pd.DataFrame:
             if is_unnamed(name):
                 continue
             role = _in_words(guesses.get(header, name))
-            if exported and name in (*EXPORTED, "label"):
+            if name_key(header) in exported:
                 role = (AS_NAMED, "")
             examples = as_texts(column.cells[:200].drop_null().unique()[:3]).to_pylist()
             shown = " · ".join(example[:60] for example in examples)

@@ -125,6 +125,15 @@ class InputMapping:
             and (key not in renames or self._applies(key, renames, given))
         }
 
+    def rivals(self, headers: Iterable[str]) -> frozenset[str]:
+        """The headers that are there under both the user's name and the standard one."""
+        given = {name_key(standard_name(header)): header for header in headers}
+        pairs = (
+            (given.get(own, given.get(own.partition(".")[0])), given.get(role))
+            for own, role in self._renames().items()
+        )
+        return frozenset(header for pair in pairs if all(pair) for header in pair if header)
+
     def for_standard_classes(self, classes: Collection[str]) -> "InputMapping":
         """Without the renames of these classes, so that a swap of 0 and 1 is not made twice."""
         keys = set(map(class_key, classes))

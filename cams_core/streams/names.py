@@ -31,6 +31,7 @@ EXPORTED = (
     *("best_label", "best_label_source", "best_label_confidence"),
     *("second_label", "second_annotator", "label_disputed"),
 )
+OURS = "cams_"  # before a column that an export adds, if the user's table has that header
 ESCAPED = "cams_escaped"  # an empty column, which marks a CSV file with guarded formulas
 # A column of these may be made of classes by chance.
 FLAGS = ("0", "1", "yes", "no", "true", "false", "y", "n")
@@ -86,6 +87,17 @@ def has_role(name: str) -> bool:
 def is_export(names: Collection[str]) -> bool:
     """Whether these standard names are those of one of our exports."""
     return "query_probability" in names and "final_prediction" in names
+
+
+def added_columns(headers: Iterable[str]) -> dict[str, str]:
+    """The key of each header that an export added → its standard name. Empty for other tables."""
+    keys, added = set(map(name_key, headers)), {}
+    for name in (*EXPORTED, "label") if is_export(keys) else ():
+        key = name
+        while OURS + key in keys:
+            key = OURS + key
+        added[key] = name
+    return added
 
 
 def quoted(text: str, most: int = 60) -> str:

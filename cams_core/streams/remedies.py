@@ -16,22 +16,14 @@ MAP_CLASS = Remedy("map-class", "OLD=NEW", "class_map")
 
 
 def suggestion(roles: Mapping[str, str]) -> Remedy:
-    """A whole mapping from headers to standard names, worded so that it can be pasted."""
+    """A whole mapping from headers to standard names, as flags that can be pasted."""
     flags = []
     for header, role in roles.items():
         prefix, name = split_prefix(role)
         option = "advice" if prefix == POLICY else prefix.rstrip("_") or role
         option += "-column" * (role in ("model", "prediction"))
         flags.append(Remedy(option, f"{name}={header}" if prefix and name != header else header))
-    return _Worded("columns", " ".join(map(Remedy.as_flag, flags)), f"columns={dict(roles)!r}")
-
-
-class _Worded(Remedy):
-    def as_flag(self) -> str:
-        return f"perhaps {self.value}"
-
-    def as_keyword(self) -> str:
-        return f"perhaps {self.keyword}"
+    return Remedy(" ".join(map(Remedy.as_flag, flags)).removeprefix("--"), keyword="columns")
 
 
 class UnknownOptionError(InputError, TypeError):

@@ -260,3 +260,50 @@ def test_the_users_own_table_comes_back_as_it_was(store, cams, tmp_path, format)
     rows = read(out, header=None, dtype=str).fillna("").to_numpy().tolist()
     assert [row[:10] for row in rows] == given
     assert {"cams_label", "best_label"} < set(rows[0]) and "source_label" not in rows[0]
+
+
+def own_table(items=6):
+    return pd.DataFrame(
+        {
+            "id": [f"i{n}" for n in range(items)],
+            "model": "phone",
+            "pred_a": ["L0", "L1", "L2"] * (items // 3),
+            **{f"prob_b__L{n}": share for n, share in enumerate([0.5, 0.3, 0.2])},
+            "label": ["L1", "L2", *[None] * (items - 2)],
+        }
+    )
+
+
+@pytest.mark.parametrize("rows", ["all", "labeled"])
+def test_the_own_table_outlasts_changes_of_classes_and_models(store, exported, rows):
+    given, names = own_table(), {"L0": "bad", "L1": "fair", "L2": "good"}
+    known = dict.fromkeys(given["id"], "bad")
+    stream = read_stream(given, class_map=names)
+    session = store.create("s", stream, shuffle=True, known_labels=known)
+    session.rename_class("good", "great")
+    session.merge_class("fair", "bad")
+    session.add_model("c", {"i1": "great"})
+    session.retire_model("a")
+    out = exported(session, own_table=True, rows=rows)
+    pd.testing.assert_frame_equal(out[list(given)], given, check_dtype=False)
+    assert out["pred_c"].dropna().to_dict() == {1: "great"}
+    session.erase("i2")
+    assert exported(session, own_table=True).loc[2, ["model"]].isna().all()
+
+
+def test_the_own_table_has_live_items_that_came_after_a_merge(store, exported):
+    session = store.create("s", read_stream(own_table()), live=True, rate=20)
+    session.merge_class("L2", "L0")
+    session.add([{"id": "new", "pred_a": "L1"}])
+    assert exported(session, own_table=True)["pred_a"].tolist() == [*own_table()["pred_a"], "L1"]
+
+
+def test_the_own_table_reads_back_with_the_answers(store, exported, tmp_path):
+    session = store.create("s", read_stream(own_table()), known_labels={"i0": "L0", "i4": "L0"})
+    exported(session, own_table=True)
+    assert read_labels(tmp_path / "out.parquet") == {"i0": "L0", "i4": "L0"}
+    again = read_stream(tmp_path / "out.parquet")
+    assert again.to_frame()["label"].dropna().to_dict() == {0: "L1", 1: "L2", 4: "L0"}
+    assert again.layout.categories == again.layout.numbers == ()
+    exported(store.create("t", again, known_labels={"i5": "L1"}), own_table=True)
+    assert read_labels(tmp_path / "out.parquet") == {"i5": "L1"}

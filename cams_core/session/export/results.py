@@ -11,10 +11,12 @@ import pyarrow as pa
 from cams_core.selection.router import Router
 from cams_core.session.agreement import is_disputed
 from cams_core.session.session import Session
+from cams_core.session.store.items import read_chunk
 from cams_core.session.view import SessionView
 from cams_core.strategies.arrays import NONE, Codes
+from cams_core.streams.columns import is_prediction, model_of, pred_column
 from cams_core.streams.layout import names_of
-from cams_core.streams.names import MEDIA, name_key
+from cams_core.streams.names import MEDIA, OURS, name_key
 from cams_core.streams.own_table import own_frame
 from cams_core.streams.stream import Stream
 
@@ -29,7 +31,9 @@ _BEST = {
 class ExportTables:
     """The session as it stood when this was made, so people may go on labeling meanwhile."""
 
-    def __init__(self, session: Session, labeled_only: bool = False) -> None:
+    def __init__(
+        self, session: Session, labeled_only: bool = False, own_table: bool = False
+    ) -> None:
         with session.view() as view:
             evidence, input_rows = view.evidence(), view.input_rows()
             self._positions = np.argsort(input_rows)  # of the exported rows, in input order
@@ -37,6 +41,9 @@ class ExportTables:
                 self._positions = self._positions[np.isin(self._positions, list(view.log.answers))]
             self.stream = (
                 _items_at(session, view, self._positions) if labeled_only else view.stream()
+            )
+            self._own = (
+                stream_as_given(session, self.stream, self._positions) if own_table else None
             )
             self._rounds = view.rounds
             self._queried = np.zeros(len(input_rows), bool)
@@ -49,16 +56,18 @@ class ExportTables:
     def __len__(self) -> int:
         return len(self._positions)
 
-    def parts(self, own_table: bool = False) -> Iterator[pd.DataFrame]:
+    def parts(self) -> Iterator[pd.DataFrame]:
         """In input order: the standard columns or the user's own, and then ours."""
-        size, truth = _part_rows(self.stream.table.num_columns), self.stream.truth
+        size = _part_rows(self.stream.table.num_columns)
         for start in range(0, max(len(self), 1), size):
             rows = slice(start, start + size)
-            known = None if truth is None else truth[rows]
-            items = replace(self.stream, table=self.stream.table[rows], truth=known)
+            items = _part(self.stream, rows)
             added = self._added(items, rows)
-            given = own_frame(items) if own_table else items.layout.to_frame(items.table)
-            added = added.drop(columns="source_label") if own_table else added
+            if self._own is None:
+                given = items.layout.to_frame(items.table)
+            else:
+                given = own_frame(_part(self._own, rows))
+                added = _other_models(items).join(added.drop(columns="source_label"))
             yield pd.concat([given, _apart_from(given, added)], axis=1)
 
     def _added(self, items: Stream, rows: slice) -> pd.DataFrame:
@@ -112,6 +121,46 @@ def weight_parts(session: Session) -> Iterator[pd.DataFrame]:
         part = weights.iloc[start : start + size].add_prefix("weight_").reset_index()
         part.insert(1, "item_id", pd.array(ids[start : start + size], dtype="str"))
         yield part
+
+
+def stream_as_given(session: Session, stream: Stream, positions: Codes) -> Stream:
+    """The stream's rows, which are at these positions, before any class or model was changed.
+
+    It is for `own_frame` only. Call it inside `session.view()`.
+    """
+    state = session._state
+    if not (state.coding.revision and stream.mapping.table and len(positions)):
+        return stream
+    order = np.argsort(positions)
+    ordered, tables, truths = positions[order], [], []
+    while len(ordered):
+        start, table, truth = read_chunk(state.database, state.id, int(ordered[0]))
+        inside = np.searchsorted(ordered, start + len(table))
+        rows, ordered = ordered[:inside] - start, ordered[inside:]
+        tables.append(table.take(rows))
+        truths.append(np.full(len(rows), NONE) if truth is None else truth[rows])
+    back = np.argsort(order)
+    return replace(
+        stream,
+        layout=replace(stream.layout, classes=tuple(state.coding.first_names)),
+        # Items that came after a merge lack the merged class's probabilities.
+        table=pa.concat_tables(tables, promote_options="permissive").take(back),
+        truth=np.concatenate(truths)[back],
+    )
+
+
+def _part(stream: Stream, rows: slice) -> Stream:
+    truth = None if stream.truth is None else stream.truth[rows]
+    return replace(stream, table=stream.table[rows], truth=truth)
+
+
+def _other_models(items: Stream) -> pd.DataFrame:
+    """The predictions of the models that the user's table lacks: called, or added later."""
+    names = [own.column or "" for own in items.mapping.table]
+    given = {model_of(name) for name in names if is_prediction(name)}
+    others = [pred_column(model) for model in items.models if names and model not in given]
+    columns = {name: names_of(items.table[name].to_numpy(), items.classes) for name in others}
+    return pd.DataFrame(columns, pd.RangeIndex(len(items)))
 
 
 def _items_at(session: Session, view: SessionView, positions: Codes) -> Stream:
@@ -179,7 +228,7 @@ def _apart_from(given: pd.DataFrame, added: pd.DataFrame) -> pd.DataFrame:
     taken = {name_key(header) for header in given.columns}
 
     def free(name: str) -> str:
-        return free(f"cams_{name}") if name_key(name) in taken else name
+        return free(OURS + name) if name_key(name) in taken else name
 
     return added.rename(columns=free)
 

@@ -96,9 +96,9 @@ def _write(
     require_fit(session, format, rows, weights)
     if weights:
         return tables.write_parts(weight_parts(session), file, format)
-    results = ExportTables(session, rows == "labeled" if rows else format == "json")
+    results = ExportTables(session, rows == "labeled" if rows else format == "json", own_table)
     if format == "json":
         return tables.write_json_list(tasks(results.parts(), results.stream), file)
     if format == "zip":
         return write_bundle(results.parts(), results.stream.media, file)
-    return tables.write_parts(results.parts(own_table), file, format)
+    return tables.write_parts(results.parts(), file, format)

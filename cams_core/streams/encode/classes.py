@@ -11,7 +11,7 @@ from natsort import natsort_keygen
 from cams_core.errors import InputError, Message
 from cams_core.strategies.arrays import NONE, Codes
 from cams_core.streams import limits, remedies
-from cams_core.streams.columns import PROB, SEPARATOR
+from cams_core.streams.columns import PRED, PROB, SEPARATOR, is_prediction, model_of
 from cams_core.streams.extraction import extract_class, no_class_warning
 from cams_core.streams.mapping import ClassMap, InputMapping
 from cams_core.streams.names import class_key, class_name, listed, quoted
@@ -193,9 +193,31 @@ def with_numbered_classes(
         names = mapping.classes
         notes.append(f"The probabilities were read as those of {listed(names)}, in that order.")
     if any(name.isdigit() for name in names):
-        return mapping.class_map
+        return mapping.class_map or _by_model(dict(zip(codes, names, strict=True)), named, notes)
     meanings: dict[str, str | None] = {}
     for code, name in zip(codes, names, strict=False):
         meaning = given.get(code, given.get(class_key(name), code if code in known else name))
         meanings |= {old: meaning for old in (code, name) if old != meaning}
     return meanings | dict(mapping.class_map)
+
+
+def _by_model(names: dict[str, str], named: Named, notes: list[str]) -> ClassMap:
+    """Where the names are numbers too, only an answer that is no name shows that models count."""
+    answers: dict[str, set[str]] = {}
+    for name in filter(is_prediction, named):
+        texts = named[name].distinct[0] if name.startswith(PRED) else name.split(SEPARATOR)[-1:]
+        answers.setdefault(model_of(name), set()).update(map(class_key, texts))
+    counting = [model for model, keys in answers.items() if keys <= names.keys()]
+    moved = {code: name for code, name in names.items() if code != name}
+    if not counting or not moved:
+        return {}
+    sure = any(answers[model] - set(names.values()) for model in counting)
+    notes.append(
+        Message(
+            f"The classes are named {listed(names.values())}. The answers of {listed(counting)} "
+            f"were read as {'places in that list, from 0' if sure else 'those names'}. If they "
+            "are not, map them as MODEL:OLD=NEW.",
+            remedies.MAP_CLASS,
+        )
+    )
+    return {f"{model}:{code}": moved[code] for model in counting if sure for code in moved}

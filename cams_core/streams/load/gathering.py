@@ -32,6 +32,7 @@ SAMPLE = 1_000
 _NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|\.\d+)([eE][+-]?\d+)?")
 _AS_ITEM = "was read as an item. If it is a header, delete it."
 _AS_HEADER = "was read as a header. If it is an item, put a line `prediction` above it."
+_ANSWERED = re.compile(r"__label__|-?\d*[.,]\d")  # a cell that is no id
 _ABOUT = re.compile(r"(dataset_)?(meta|info|config|manifest|state)|results_\d", re.IGNORECASE)
 _SHARD = re.compile(r"[-_.]\d+-of-\d+$|(?<![a-z])(part|shard|chunk)[-_.]?\d+(-[\w.-]+)?$")
 
@@ -160,17 +161,18 @@ def _rows_by_line(table: Table) -> np.ndarray:
 
 def _span(table: Table) -> range:
     """The numbers of items that it then has, since empty lines at the end may or may not count."""
-    if not len(table) or not table.lines[0] or not table.columns:
-        return range(len(table), len(table) + 1)
-    first = table.columns[0]
-    if len(table.columns) > 1 and (table.headed or (is_unique(first) and not _are_scores(first))):
+    if not len(table) or not table.lines[0] or not table.columns or not _is_bare(table):
         return range(len(table), len(table) + 1)
     top = table.lines[0] * table.headed
     return range(int(table.locations.numbers[-1]) - top, table.lines[1] - top + 1)
 
 
-def _are_scores(column: Column) -> bool:
-    return any(_NUMBER.fullmatch(cell) and not cell.isdigit() for cell in _sample(column))
+def _is_bare(table: Table) -> bool:
+    """Whether each line is one item, and has no id."""
+    first = table.columns[0]
+    if len(table.columns) == 1:
+        return not pc.any(pc.match_substring(first.values, "\n")).as_py()
+    return not table.headed and (bool(_ANSWERED.match(str(first.cells[0]))) or not is_unique(first))
 
 
 def _with_empty_lines(tables: Tables) -> Tables:

@@ -143,7 +143,7 @@ def with_ids_borrowed(tables: Sequence[Named], notes: list[str]) -> list[Named]:
             matched = (
                 f"The files were matched row by row, though {keys[0]} and {keys[1]} may be ids"
             )
-            notes.append(Message(f"{matched}. If they are, name them.", remedies.AS_ID))
+            notes.append(f"{matched}. If they are, give both the header `id`.")
         return tables
     lead = max(with_id, key=lambda named: not named.keys().isdisjoint(SHOWN))
     for index, named in enumerate(tables):

@@ -10,7 +10,7 @@ from cams_core.strategies.arrays import NONE
 from cams_core.streams.columns import PRED, split_prefix
 from cams_core.streams.headers import ANSWER, sounds_like_id, words
 from cams_core.streams.ids import is_unique
-from cams_core.streams.names import EXPORTED, is_export, standard_name
+from cams_core.streams.names import added_columns, name_key, standard_name
 from cams_core.streams.table import Column, Named, Table, row_count
 
 Origin = tuple[Column, str | None]  # a row per item, and its name in the wide table if it is there
@@ -38,11 +38,11 @@ def _of_one_table(table: Table, wide: Named) -> list[Origin]:
     if row_count(wide) < len(table):  # such as a row of totals
         table = table.take(np.searchsorted(table.locations.numbers, locations.numbers))
     names = {column.header: name for name, column in reversed(wide.items())}
-    exported = is_export(list(map(standard_name, table.headers)))
+    added = added_columns(table.headers)
     return [
         (column, names.get(column.header))
         for column in table.columns
-        if not (exported and standard_name(column.header) in EXPORTED)
+        if added.get(name_key(column.header), "label") == "label"
     ]
 
 

@@ -13,9 +13,8 @@ from cams_core.streams.columns import is_prediction
 from cams_core.streams.mapping import CONTEXT, ColumnMap
 from cams_core.streams.media import EMBEDDED, media_kind
 from cams_core.streams.names import (
-    EXPORTED,
+    added_columns,
     has_role,
-    is_export,
     listed,
     name_key,
     quoted,
@@ -58,8 +57,7 @@ def name_columns(table: Table, mapping: ColumnMap, notes: list[str]) -> Named:
     """The columns by their standard names, less those that are left out."""
     wanted = {name_key(header): role for header, role in mapping.items()}
     headers = [standard_name(column.header) for column in table.columns]
-    if is_export(headers):
-        wanted = {name: None for name in EXPORTED if name != "source_label"} | wanted
+    wanted = _export_roles(headers, wanted) | wanted
     present = (wanted.get(name_key(column.header)) for column in table.columns)
     taken = {standard_name(role) for role in present if role and role != CONTEXT}
     named: Named = {}
@@ -89,6 +87,18 @@ def name_columns(table: Table, mapping: ColumnMap, notes: list[str]) -> Named:
         _check_length(column)
         named[name] = column
     return named | {"text": _joined_texts([named["text"], *texts])} if texts else named
+
+
+def _export_roles(headers: list[str], wanted: ColumnMap) -> dict[str, str | None]:
+    """Of the columns that an export added, only the labels are read."""
+    added = added_columns(headers)
+    roles: dict[str, str | None] = {
+        key: None for key in added if key not in ("label", "source_label")
+    }
+    ours = next((key for key, name in added.items() if name == "label"), "label")
+    if ours != "label" and "label" not in (wanted.get(name_key(h)) for h in headers):
+        roles |= {ours: "label", "label": None if "source_label" in headers else "source_label"}
+    return roles
 
 
 def _joined_texts(columns: list[Column]) -> Column:

@@ -170,7 +170,7 @@ def test_a_finished_run_is_not_paid_for_again(cams):
 
 
 def test_a_model_whose_code_has_changed_is_asked_anew(cams):
-    for word in ("old", "new"):
+    for word in ("old", "newer"):  # within a second, Python notices only a change of size
         Path("edited.py").write_text(f"WORD = {word!r}\ndef say(text):\n    return WORD\n")
         loading._run_file.cache_clear()  # as a new process would
         result = cams(*RUN[:-1], "m=edited.py:say", "--out", "out.csv")

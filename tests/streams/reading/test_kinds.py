@@ -222,6 +222,10 @@ KINDS = {
         {"a.txt": "0.1 0.9\n\n0.7 0.3\n", "b.txt": "1\n1\n0\n"},
         {"pred_a": "1-0", "pred_b": "110"},
     ),
+    "an empty line among fastText's": (
+        {"a.txt": "__label__x 0.9\n\n__label__y 0.6\n", "b.txt": "x\nx\ny\n"},
+        B | {"pred_a": "x-y"},
+    ),
     "empty lines that only space a file out": (
         {"a.csv": "pred\nx\n\ny\n\ny\n", "b.csv": "pred\nx\nx\ny\n"},
         A | B,
@@ -287,6 +291,14 @@ KINDS = {
             )
         },
         A | B | {"label": "y-x"},
+    ),
+    "class names that are numbers too": (
+        {
+            "t.parquet": hugging_face(
+                list("123"), label=[0, 1, 2], pred_a=[0, 1, 2], pred_b=[1, 1, 2], pred_c=[1, 2, 3]
+            )
+        },
+        {"label": "123", "pred_a": "123", "pred_b": "223", "pred_c": "123"},
     ),
     "-1 that a model answers": ({"t.csv": "pred_a,label\n-1,-1\n1,1\n"}, {"label": ["-1", "1"]}),
     "-1 among labels": ({"t.csv": "pred_a,label\n1,-1.0\n0,0\n0,1\n"}, {"label": "-01"}),
@@ -360,6 +372,7 @@ def test_a_kind_of_files_gives_its_values(kind, way):
             {"a.csv": "doc,pred\n1,x\n2,y\n3,y\n", "b.csv": "key,pred\n4,x\n3,y\n2,y\n"},
             "'doc' holds other ids",
         ),
+        ({"t.csv": 'text\n"o\nne"\ntwo\n', "a.csv": "pred\nx\ny\nx\n"}, "differ in their number"),
         ({"t.csv": ITEMS, "c.csv": "sku,pred\ns,x\nt,y\nu,y\n"}, "'sku' holds other ids"),
         ({"a.csv": "id,pred\n01,x\n02,y\n", "b.csv": "id,pred\n1,x\n2,y\n"}, "007 is not 7"),
         ({"a.csv": "id,pred\n0,x\n1,y\n2,x\n", "b.csv": "id,pred\n1,x\n2,y\n3,x\n"}, "other ids"),
@@ -391,6 +404,7 @@ def test_what_is_ambiguous_is_refused(files, words):
         ({"a.csv": "id,pred\np,x\n", "c.csv": "id,kind\np,x\n"}, "'kind' was read as predictions"),
         ({"a.csv": "pred,doc\nx,1\nx,2\n", "b.csv": "pred,ref\nx,4\ny,3\n"}, "may be ids"),
         ({"a.csv": "z\nx\ny\ny\n", "b.csv": "w\nx\nx\ny\n"}, "'z', was read as a header"),
+        ({"t.parquet": hugging_face(list("123"), label=[0], pred_a=[1])}, "read as those names"),
         ({"a.txt": "x\n\nx\n", "b.txt": "x\nx\n"}, "a.txt: its empty lines were skipped"),
     ],
 )
@@ -534,6 +548,12 @@ def test_metadata_is_never_items(about):
     )
     items = read_items(upload(zipped({"metadata.json": about, "a.png": picture(0)}), "t.zip"))
     assert items.frame["id"].tolist() == ["a.png"]
+
+
+def test_a_file_with_no_header_is_refused_with_flags_to_paste():
+    with pytest.raises(InputError, match=r"\(columns=\)\.$") as caught:
+        read("1,Good,x,x\n2,Bad,y,x\n3,Fine,x,y\n")
+    assert caught.value.message.with_flags.endswith("(--pred 'column 3' --pred 'column 4').")
 
 
 def test_numbers_can_be_headers():

@@ -68,6 +68,12 @@ def test_later_rows_come_in_either_layout(layout, tmp_path):
         assert further(stream, part) == cells(stream)
 
 
+def test_one_batch_may_mix_the_layouts():
+    stream = read(OWN, **OPTIONS)
+    own, standard = as_typed(OWN).to_dict("records"), stream.to_frame().to_dict("records")
+    assert further(stream, [own[0], standard[1], own[2]]) == cells(stream)
+
+
 def test_a_swap_of_classes_is_made_once():
     text = "a,b\n0,1\n"
     swap = {"b:0": "1", "b:1": "0"}
