@@ -11,9 +11,11 @@ from contextlib import closing, suppress
 from http.client import HTTPConnection
 from pathlib import Path
 
+from playwright.sync_api import ViewportSize
+
 CAMS = [sys.executable, "-m", "cams_core.cli"]
 ROOT = Path(__file__).parent.parent
-SCREEN = {"width": 1440, "height": 900}
+SCREEN = ViewportSize(width=1440, height=900)
 QUIET_CHROMIUM = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
 

@@ -53,6 +53,7 @@ def test_an_error_is_one_message_on_stderr(cams, words, cause):
     ("word", "unwanted"),
     [("--help", {"pandas", "numpy"}), ("status", {"scipy", "fastapi"})],
 )
+@pytest.mark.slow
 def test_quick_commands_import_no_heavy_library(store, word, unwanted):
     store.create("s", make_stream())
     command = [sys.executable, "-X", "importtime", "-m", "cams_core.cli", word]
@@ -70,6 +71,7 @@ def test_help_gives_an_example_that_parses_ahead_of_the_options(cams, name):
     command.make_parser(click.Context(command)).parse_args(USAGES[name].example.split())
 
 
+@pytest.mark.slow
 def test_a_console_that_lacks_a_sign_still_gets_the_output(store):
     store.create("日本", make_stream(20), "cams")
     environment = {**os.environ, "PYTHONIOENCODING": "cp1252"}

@@ -103,6 +103,7 @@ def test_a_bad_file_is_refused(text, message):
         Router.from_json(text)
 
 
+@pytest.mark.slow
 def test_it_needs_no_store_and_no_streamlit():
     heavy = (
         "{'streamlit', 'sqlite_utils', 'cams_core.session.store', 'distributed'} & set(sys.modules)"
@@ -131,6 +132,7 @@ def test_the_command_loses_nothing_on_bad_input(cams, router_path, tmp_path):
     assert out.read_text() == "kept"
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_what_one_process_gives(cams, router_path, folder, tmp_path):
     here, there = tmp_path / "here.parquet", tmp_path / "there.parquet"
     cams("route", router_path, folder, "--out", here)

@@ -27,6 +27,8 @@ from tests.made_streams import make_frame
 from tests.server import offline
 from tests.serving import ROOT, Server, free_port
 
+pytestmark = pytest.mark.slow
+
 PUBLIC_NAME = "labels.localhost"  # browsers resolve it to loopback by themselves
 STREAMLIT = [*offline.COMMAND, "streamlit", "run", "app.py", "--server.headless=true"]
 STREAMLIT_WIDE = [*STREAMLIT, "--server.address=0.0.0.0", "--server.port={port}"]

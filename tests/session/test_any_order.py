@@ -152,5 +152,5 @@ class Team(RuleBasedStateMachine):
         self.played = facts
 
 
-TestTeam = Team.TestCase
+TestTeam = pytest.mark.slow(Team.TestCase)
 TestTeam.settings = settings(max_examples=8, stateful_step_count=25)

@@ -34,6 +34,7 @@ def labeled(request, store):
         (("merge_class", "c0", "c2"), {"c0": "c2"}, ["c1", "c2"]),
     ],
 )
+@pytest.mark.slow
 def test_a_class_changes_everywhere_and_its_old_name_still_works(labeled, change, names, classes):
     session, other = labeled
     rounds, items, weights = session.rounds(), session.stream().to_frame(), session.weights()

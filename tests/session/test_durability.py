@@ -84,12 +84,14 @@ def test_a_store_that_fails_says_so_and_counts_no_label(
     assert client.post("/api/sessions/s/labels", json=label).json()["labels_used"] == 1
 
 
+@pytest.mark.slow
 def test_annotator_processes_and_a_feeder_lose_and_double_nothing(store_path):
     figures = team.run(store_path, annotators=5, budget=50)
     assert [figures[name] for name in team.FAULTS] == [0] * len(team.FAULTS)
     assert figures["labels used"] == 50
 
 
+@pytest.mark.slow
 def test_a_killed_process_loses_nothing_that_it_acknowledged(store_path):
     counts = crashes.run(store_path, kills=5)
     assert [counts[name] for name in crashes.FAULTS] == [0] * len(crashes.FAULTS)

@@ -31,6 +31,7 @@ def share_right(ids, labels):
 
 
 @pytest.mark.parametrize("batch", [1, 1000])
+@pytest.mark.slow
 def test_truth_about_the_mistakes_alone_does_no_harm(store, session, batch):
     wrong = mistakes(session)
     for start in range(0, len(wrong), batch):

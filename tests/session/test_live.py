@@ -100,6 +100,7 @@ def test_only_a_live_session_takes_items(store):
 
 
 @pytest.mark.parametrize("budget", [{"rate": 40}, {"budget": 15, "horizon": 300}])
+@pytest.mark.slow
 def test_the_size_of_the_batches_changes_no_decision(store, budget):
     frame, played = make_frame(300).drop(columns="label"), []
     for size in (1, 130):

@@ -60,6 +60,7 @@ def test_a_round_that_is_drawn_before_its_label_is_earned_waits_for_it(start, mo
 
 
 @pytest.mark.parametrize(("per_day", "items", "hours"), [(24, 40, 4), (24, 600, 6), (6, 400, 24)])
+@pytest.mark.slow
 def test_an_allowance_is_used_whatever_the_traffic(start, wait, per_day, items, hours):
     days, session = 4, start("cams-plus", per_day=per_day)
     frame = make_frame(items * days * 24 // hours)

@@ -146,3 +146,12 @@ def test_a_target_is_kept_and_a_new_budget_is_its_cap(store):
     assert (kept.target, kept.confidence, kept.budget, kept.checked) == (0.97, 0.9, None, 10)
     assert capped.guarantee().budget == 40
     assert restart(store, "old", "c", target=None).guarantee() is None
+
+
+def test_the_users_own_cells_outlive_a_change_of_classes_and_a_restart(store):
+    frame = make_frame(30, classes=3).assign(prob_p__c0=0.5, prob_p__c1=0.3, prob_p__c2=0.2)
+    stream = read_stream(frame)
+    old = store.create("old", stream, shuffle=True)
+    old.rename_class("c0", "cat")
+    old.merge_class("c1", "c2")
+    assert own_frame(restart(store, "old", "new").stream()).equals(own_frame(stream))

@@ -25,6 +25,7 @@ def session(store):
     return made
 
 
+@pytest.mark.slow
 def test_the_data_is_json_and_agrees_with_the_session(session):
     results = session.results()
     data = json.loads(json.dumps(results.to_dict(), allow_nan=False))

@@ -32,6 +32,7 @@ def session(store, stream):
     step=st.sampled_from([None, 7]),
     look_ahead=st.booleans(),
 )
+@pytest.mark.slow
 def test_a_session_plays_as_a_simulation(
     store, strategy, items, budget, seed, shuffle, step, look_ahead
 ):

@@ -156,6 +156,7 @@ def test_an_unknown_name_lists_the_known_ones():
 
 @every_online
 @pytest.mark.parametrize("stream", [STREAM, independent([0.3], 80, classes=3)], ids=["four", "one"])
+@pytest.mark.slow
 def test_a_restored_snapshot_goes_on_as_the_original(name, stream):
     result, items = simulate(stream, "random", 60), stream.layout.to_batch(stream.table)
     original, restored = (STRATEGIES[name].build(result.setup) for _ in range(2))

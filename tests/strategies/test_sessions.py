@@ -26,6 +26,7 @@ def label(session, count=None):
 @pytest.mark.parametrize(
     "name", [name for name in STRATEGIES if not STRATEGIES[name].simulate_only]
 )
+@pytest.mark.slow
 def test_a_resumed_session_equals_the_simulation(name, store_path):
     session = Store(store_path).create("run", STREAM, name, **OPTIONS)
     label(session, count=4)

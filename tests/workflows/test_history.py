@@ -49,6 +49,7 @@ def test_skips_are_listed_and_can_be_labeled_for_no_budget(store):
     assert (answer_page(session, skipped=True).matches, session.status().labels_used) == (0, 2)
 
 
+@pytest.mark.slow
 def test_the_page_imports_nothing_that_loads_code():
     check = (
         "import sys, cams_core.server.ui.answers, cams_core.server.ui.session_changes, "

@@ -11,6 +11,7 @@ from cams_core.errors import InputError, InputWarning, Remedy
 from cams_core.selection import engine
 from cams_core.session import budgeting, views
 from cams_core.session.catalog import Store
+from cams_core.session.export.results import stream_as_given
 from cams_core.session.log import Answer
 from cams_core.session.restart.fewer_columns import columns_named, without_columns
 from cams_core.session.restart.more_experts import Warn, with_more_experts
@@ -18,9 +19,12 @@ from cams_core.session.session import Session
 from cams_core.session.store import sessions
 from cams_core.session.store.journal import Event
 from cams_core.strategies.arrays import NONE, Codes
+from cams_core.streams.columns import PROB, SOURCE
 from cams_core.streams.layout import as_shown
+from cams_core.streams.load.formats.parquet import table_of_frame
 from cams_core.streams.load.sources import Source
 from cams_core.streams.names import listed
+from cams_core.streams.own_table import own_frame, with_own_table
 from cams_core.streams.read import read_stream
 from cams_core.streams.remedies import refuse_options
 from cams_core.streams.stream import Stream
@@ -66,6 +70,10 @@ def restart(
         answers = list(state.log.answers.values())
         settings: dict[str, Any] = asdict(state.settings) | {"budget": state.tally.budget} | changes
         erased, expiry = sorted(state.coding.erased), state.tally.expiry
+        if state.coding.revision and stream.mapping.table and len(stream):
+            stream = _keeping_cells(
+                stream, stream_as_given(earlier, stream, np.argsort(input_rows))
+            )
         stream = replace(stream, mapping=state.coding.with_former_names(stream.mapping))
         costs, retired, per_day = earlier.costs(), earlier.retired_models, earlier.status().per_day
     goal = earlier.guarantee()
@@ -95,6 +103,16 @@ def restart(
             session.set_target(goal.target, goal.confidence, changes.get("budget", goal.budget))
         name = session.name
     return store.open(name)
+
+
+def _keeping_cells(stream: Stream, as_given: Stream) -> Stream:
+    """The new session starts with today's classes, from which the user's cells no longer follow."""
+    columns = table_of_frame(own_frame(as_given)).columns
+    names = (own.column or "" for own in stream.mapping.table)
+    made = [None if name.startswith(PROB) else name or None for name in names]
+    kept = [name for name in stream.table.column_names if not name.startswith(SOURCE)]
+    bare = replace(stream, table=stream.table.select(kept))
+    return with_own_table(bare, list(zip(columns, made, strict=True)))
 
 
 def _changed(

@@ -195,6 +195,7 @@ def test_a_bad_file_is_refused(text, cause):
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
+@pytest.mark.slow
 def test_from_costs_to_a_routed_file_on_the_command_line(cams, store, tmp_path, suffix):
     stream = read_stream(graded(400))
     answer(store.create("s", stream, budget=30), truth_of(stream))
@@ -214,6 +215,7 @@ def test_from_costs_to_a_routed_file_on_the_command_line(cams, store, tmp_path, 
 
 
 @pytest.mark.parametrize("kind", [Router, Cascade])
+@pytest.mark.slow
 def test_the_users_own_layout_needs_no_options_again(kind, cams, store, tmp_path):
     def own(frame):
         frame = frame.replace({"pred_small": {"cat": "K", "dog": "H", "owl": "E"}})

@@ -57,6 +57,7 @@ def test_no_model_is_asked_for_nothing_and_every_plan_survives_its_file():
 
 
 @pytest.mark.parametrize("costs", [(1, 5, 9), (10, 4, 5), (0, 0, 0)])
+@pytest.mark.slow
 def test_where_no_cascade_pays_it_is_the_single_model(costs):
     frame = make_frame(600, (0.95, 0.4, 0.35)).drop(columns="text")
     cascade = Cascade.fit(labeled(frame, dict(zip(["m0", "m1", "m2"], costs, strict=True))))
@@ -67,6 +68,7 @@ def test_where_no_cascade_pays_it_is_the_single_model(costs):
 
 
 @pytest.mark.parametrize("clue", ["text", "team", "size"])
+@pytest.mark.slow
 def test_it_sends_each_kind_of_item_to_its_specialist(clue):
     fitted = Cascade.fit(labeled(specialists(clue), {"a": 1, "b": 1, "large": 50}))
     cascade, new = Cascade.from_json(fitted.to_json()), specialists(clue, seed=1)

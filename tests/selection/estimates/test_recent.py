@@ -36,6 +36,7 @@ def not_run(stream, model, rows):
 
 
 @pytest.mark.parametrize("window", [700, 2000])
+@pytest.mark.slow
 def test_a_window_holds_its_loss_before_during_and_after_a_jump(window):
     held = []
     for seed in range(60):

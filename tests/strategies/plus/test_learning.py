@@ -26,6 +26,7 @@ CROWD = make_frame(1500, (0.9, 0.7, 0.6, 0.6, 0.4), classes=4).drop(columns="tex
     ],
     ids=lambda context: next(iter(context)),
 )
+@pytest.mark.slow
 def test_it_learns_where_each_model_is_right(context):
     # Either model alone is wrong on 37% of the items.
     assert loss(specialists(SIDE).assign(**context), rounds=LATE) < 0.12
@@ -46,6 +47,7 @@ def test_with_no_label_it_beats_the_majority():
     "spoil",
     [trials.wrong_answers, trials.malicious_policies, trials.copied_model, trials.best_changes],
 )
+@pytest.mark.slow
 def test_it_holds_up(spoil):
     spoilt = read_stream(spoil(CROWD, np.random.default_rng(1)))
     predicted = simulate(spoilt, "cams-plus", 60).rounds()["prediction"]
@@ -64,6 +66,7 @@ def test_a_change_that_only_labels_can_show_is_noticed():
     assert loss(frame, budget=100, rounds=slice(1700, None)) < 0.3  # the old leader: 70%
 
 
+@pytest.mark.slow
 def test_more_labels_than_anchors_still_teach():
     frame = specialists(SIDE).assign(size=SIZE)
     assert loss(frame, budget=400, rounds=LATE) < 0.1

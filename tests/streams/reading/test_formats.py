@@ -107,6 +107,7 @@ def small_blocks():
     st.sampled_from([",", ";"]),
 )
 @small_blocks()
+@pytest.mark.slow
 def test_any_text_survives_the_cut_into_blocks(texts, separator):
     texts = ["first"] * 12 + texts * 2
     frame = pd.DataFrame({"id": range(len(texts)), "text": texts, "pred_a": "x", "pred_b": "y"})

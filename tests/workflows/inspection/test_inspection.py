@@ -71,6 +71,7 @@ def test_each_outcome_of_a_round(store):
 @pytest.mark.parametrize(
     "name", [name for name in STRATEGIES if not STRATEGIES[name].simulate_only]
 )
+@pytest.mark.slow
 def test_any_strategy_is_shown_as_it_played(name, store):
     session = finished(store, untidy(rounds=40), name, budget=5)
     rounds, weights = session.rounds(), session.weights()

@@ -40,6 +40,7 @@ def test_a_look_at_a_budget_session_opens_no_query(store):
     assert len(ids(act(tab, "advance", start=True))) == 12
 
 
+@pytest.mark.slow
 def test_pages_prove_a_target_and_an_undo_brings_the_same_page_back(store):
     stream = make_stream(400)
     session, truth = store.create("s", stream, budget=10), truth_of(stream)

@@ -92,6 +92,7 @@ def test_the_true_loss_does_not_give_the_open_query_away(store):
     assert gathered(session, progress.loss, True).true.rounds[-1] < query.round
 
 
+@pytest.mark.slow
 def test_a_hundred_models_make_a_small_chart_that_plotly_accepts(store):
     frame = make_frame(3000, accuracies=np.linspace(0.9, 0.4, 100))
     session = store.create("s", read_stream(frame.drop(columns="label")), "cams", budget=150)
@@ -136,6 +137,7 @@ def test_the_reason_is_the_strategys_own(store, strategy, said):
 
 
 @pytest.mark.parametrize("blind", [True, False])
+@pytest.mark.slow
 def test_no_panel_gives_away_the_item_on_screen(store, blind):
     session = store.create("s", make_stream(30), "cams", budget=2)
     tab, views = LabelingTab(session, "local", is_owner=True, blind=blind), []
