@@ -80,14 +80,15 @@ def fault_is_named(frame: pd.DataFrame, fault: str, random: np.random.Generator)
 @click.option("--shuffles", default=3)
 def main(folder: Path, shuffles: int) -> None:
     warnings.simplefilter("ignore", InputWarning)
-    rows = []
+    rows: list[dict[str, object]] = []
     for path in sorted(folder.glob("*.parquet")):
         frame = pd.read_parquet(path).drop(columns="id", errors="ignore")
         if path.stem.endswith("_in_time_order") or len(frame) < BEFORE_FAULT:
             continue
         frame = frame.sample(min(len(frame), LONGEST), random_state=0)
         erred = usual_mistakes(frame)
-        for seed in range(shuffles):
+        # With one seed for all streams, the same rounds would be asked about in each.
+        for seed in range(len(rows), len(rows) + shuffles):
             random = np.random.default_rng(seed)
             steady, _ = run(frame.sample(frac=1, random_state=random), seed)
             alarms, wrong = run(with_jump(frame, erred, random), seed)

@@ -19,6 +19,8 @@ LARGEST_BLOCK = 4096
 _SAMPLE_RUNS = 32
 _SAMPLE_RUN = 256
 _EVEN_SHARE = 0.8  # of a rate, which goes to all rounds alike so that alarms can see any change
+# Only the items on which a new model disagrees with the others show how good it is.
+_TRIAL_LABELS, _EVEN_SHARE_ON_TRIAL = 50, 0.2
 _RESERVE = 3, 8  # free labels: a strategy's own choices count from the first, and fully at the last
 
 
@@ -56,6 +58,7 @@ class Earning:
 
     free: Floats  # per round of the block: the labels earned by then, less those spent or reserved
     per_item: float  # the labels that an item earns
+    since_new_model: Floats | float = np.inf  # per round: the rounds since a model was added
 
     def paced(self, wanted: Floats, predicted: Flags) -> Floats:
         """The strategy's query probabilities, held to the rate, with a floor under every round.
@@ -64,8 +67,9 @@ class Earning:
         to 0, so on rare occasions a query takes the next label to be earned. A round without a
         prediction is a sure loss and needs no label.
         """
-        floor = _EVEN_SHARE * self.per_item * 0.1 * 5.0 ** np.clip(self.free, -3, 1.5)
-        floor = np.minimum(floor, _EVEN_SHARE * self.per_item) * predicted
+        on_trial = self.since_new_model < _TRIAL_LABELS / max(self.per_item, 1e-12)
+        even = np.where(on_trial, _EVEN_SHARE_ON_TRIAL, _EVEN_SHARE) * self.per_item
+        floor = np.minimum(even * 0.1 * 5.0 ** np.clip(self.free, -3, 1.5), even) * predicted
         return np.maximum(wanted * np.interp(self.free, _RESERVE, (0, 1)), floor)
 
 

@@ -34,6 +34,7 @@ class Coding:
         self.names: list[str | None] = list(first.classes)  # None once merged or removed
         self.erased: set[int] = set()  # positions
         self.revision = self.last_event = 0  # event ids
+        self.model_added = -np.inf  # the position at which one was added last
         self._into = list(range(len(first.classes)))  # the slot that stands for each, or NONE
         self._made = [0] * len(first.classes)  # the event that made each
         self._first_models = len(first.models)
@@ -156,6 +157,7 @@ class Coding:
                 self._into = [into if each == slot else each for each in self._into]
                 self.names[slot], self._last_merge = None, event.id
             case Event(kind="model", label=str(model), position=int(start)):
+                self.model_added = start
                 if model in self._retired:
                     self._retired[model][-1] = self._retired[model][-1][0], start
                 else:

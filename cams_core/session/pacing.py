@@ -1,6 +1,6 @@
 """The budget and the horizon that a strategy is told, for each way of granting labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,6 +24,7 @@ class Pace:
     budget: int
     horizon: int
     backlog: int = 0  # the rounds before this position are predicted, but not asked about
+    model_added: float = -np.inf  # the position at which one was added last
 
     def at(self, start: int) -> tuple[int, int, int]:
         """The budget and the horizon at that position, and the position up to which they hold."""
@@ -33,7 +34,9 @@ class Pace:
 
     def earning(self, run_state: RunState, count: int) -> Earning | None:
         """The limits on a block's queries, where labels are still coming in."""
-        return None if run_state.start < self.backlog else self._earning(run_state, count)
+        earning = None if run_state.start < self.backlog else self._earning(run_state, count)
+        since = run_state.rounds(count) - self.model_added
+        return earning and replace(earning, since_new_model=since)
 
     def _at(self, start: int) -> tuple[int, int, int]:
         horizon = self.horizon
@@ -75,17 +78,17 @@ class _ByDay(Pace):
 
 
 def pace(state: State, budget: Budget, further: FurtherPass | None) -> Pace:
-    tally = state.tally
+    tally, added = state.tally, state.coding.model_added
     if further:
         return Pace(budget.total - further.spent_before, further.stop)
     if daily := tally.allowance:
         horizon = len(state.items) + _expected_items(state, daily)
-        return _ByDay(budget.total, horizon, tally.backlog, per_day=daily.per_day)
+        return _ByDay(budget.total, horizon, tally.backlog, added, per_day=daily.per_day)
     fixed, horizon = budget.fixed + budget.granted, stated_horizon(state.definition)
     if not budget.rate:
         return Pace(fixed, horizon, tally.backlog)
     rated = Budget(0, budget.rate)
-    return _ByRate(fixed, horizon, tally.backlog, rated=rated, unrated=tally.unrated)
+    return _ByRate(fixed, horizon, tally.backlog, added, rated=rated, unrated=tally.unrated)
 
 
 def _expected_items(state: State, daily: Allowance) -> int:

@@ -19,3 +19,8 @@ def test_a_rate_is_kept_and_leaves_every_round_a_chance(wanted):
 
 def test_a_round_without_a_prediction_gets_no_floor():
     assert not Earning(np.array([9]), 0.05).paced(np.zeros(1), np.array([False]))
+
+
+def test_the_floor_is_lower_for_fifty_labels_after_a_model_is_added():
+    earning = Earning(np.full(3, 5.0), 0.02, since_new_model=np.array([1, 2499, 2501]))
+    np.testing.assert_allclose(earning.paced(np.zeros(3), np.ones(3, bool)), [0.004, 0.004, 0.016])

@@ -6,9 +6,9 @@ from cams_core.selection.drift.detector import Change, log_evidence, odds_agains
 from cams_core.strategies.arrays import Codes, Flags, Floats
 
 RECENT_LABELS = 500  # older ones are left out, so that the cost is bounded
-THRESHOLD = 300.0
+THRESHOLD = 200.0
 _STAKES = np.array([0.25])  # the share of right predictions that are supposed to have turned wrong
-_RISK_BANDS = np.array([0.2])
+_RISK_BANDS = np.array([0.15])
 
 
 def loss_rise(positions: Codes, wrong: Flags, risk: Floats) -> Change | None:
