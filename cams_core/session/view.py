@@ -67,6 +67,11 @@ class LogView:
         """The class with that code, or None for no class."""
         return self._log.name_of(code)
 
+    def class_of(self, event: Event) -> str | None:
+        """Today's name of the class that the event gave. None if it gave none, or that has gone."""
+        code = self._log.coding.code_of(event.label, event.id) if event.label else None
+        return None if code is None else self.name_of(code)
+
 
 class SessionView:
     """One consistent reading of a session. It is valid only inside `with session.view()`."""

@@ -68,9 +68,13 @@ def preview(stream: Stream, shown: int = 20) -> Preview:
     return Preview(head.to_frame(), models, classes, disagreement, labeled)
 
 
-def unrelated_models(counts: Codes) -> list[int]:
-    """The models that answer, but share no class with the largest group of models that do share."""
-    named = counts > 0
+def unrelated_models(stream: Stream) -> list[int]:
+    """The models that answer, but share no class with the main group of models that do share.
+
+    That group is the one that uses the true labels' classes, or else the largest.
+    """
+    named, truth = class_counts(stream) > 0, () if stream.truth is None else stream.truth
+    in_truth = np.isin(np.arange(len(stream.classes)), truth)
     groups: list[tuple[list[int], np.ndarray]] = []
     for model in map(int, np.flatnonzero(named.any(axis=1))):
         joined = [group for group in groups if (group[1] & named[model]).any()]
@@ -78,7 +82,7 @@ def unrelated_models(counts: Codes) -> list[int]:
         members = [member for group in joined for member in group[0]]
         classes = np.logical_or.reduce([named[model], *(group[1] for group in joined)])
         groups.append(([*members, model], classes))
-    groups.sort(key=lambda group: (-len(group[0]), min(group[0])))
+    groups.sort(key=lambda group: (not (group[1] & in_truth).any(), -len(group[0]), min(group[0])))
     return sorted(model for members, _ in groups[1:] for model in members)
 
 
@@ -88,7 +92,7 @@ def model_warnings(stream: Stream) -> list[str]:
         return []
     counts, models, classes = class_counts(stream), stream.models, stream.classes
     lengths = np.array([len(name) for name in classes])
-    apart = unrelated_models(counts)
+    apart = unrelated_models(stream)
     others = [m for m in range(len(models)) if m not in apart and counts[m].any()]
     usual = _commonest(counts[others].sum(axis=0), classes)
     warnings: list[str] = []

@@ -58,7 +58,8 @@ def test_a_jump_of_the_loss_is_flagged_within_thirty_labels():
 
 @pytest.mark.parametrize("error", [0.02, 0.1, 0.3, 0.6])
 def test_a_steady_loss_is_seldom_flagged(error):
-    assert share_flagged(np.full(400, error), np.zeros(400)) <= 0.1
+    # The manual states up to 12% in 400 labels, and 200 runs have a standard error of 2 points.
+    assert share_flagged(np.full(400, error), np.zeros(400)) <= 0.16
 
 
 def test_asking_about_harder_items_is_no_rise():

@@ -73,6 +73,8 @@ def _draw(tab: AnnotatorTab, name: str, scripts: list[str], styles: list[str]) -
     elif action and action["kind"] != "hello":
         tab.act(action)
         st.session_state["blind"] = tab.blind
+    if tab.session.name != st.query_params.get("session"):
+        st.rerun()  # it was renamed elsewhere, and the address and the picker must follow
     draw = component(name, [*_SHARED_SCRIPTS, *scripts], [*_SHARED_STYLES, *styles])
     draw(key=f"{name}_component", data=tab.view(), on_action_change=lambda: None)
 

@@ -160,7 +160,7 @@ def _edit_columns(guess: pd.DataFrame, key: str) -> pd.DataFrame:
 
 def _edit_classes(stream: Stream | None, key: str, version: str) -> dict[str, Any]:
     """The class arguments of `build_stream`."""
-    apart = unrelated_models(class_counts(stream)) if stream is not None else []
+    apart = unrelated_models(stream) if stream is not None else []
     class_map: dict[str, str | None] = {}
     with st.expander("Classes", expanded=bool(apart)):
         if stream is not None:

@@ -59,15 +59,27 @@ class GridTab(AnnotatorTab):
         groups: dict[str | None, list[dict[str, Any]]] = {
             name: [] for name in (None, *view.layout.classes)
         }
+        undone = self._undone(view)
         for query in self.page:
             if query.round not in self._contents:
                 self._contents[query.round] = cards.content(
                     self.session, view, query.round, media.TILE
                 )
             item = {"query": query.id, "opening": query.opening, **self._contents[query.round]}
+            item["undone"] = undone.get(query.id)
             groups[None if self.blind else query.prediction].append(item)
         listed = [{"label": label, "items": items} for label, items in groups.items() if items]
         return shown | {"stage": "page", "groups": listed}
+
+    def _undone(self, view: SessionView) -> dict[int, dict[str, str | None]]:
+        """By query, the person's own answer or skip that an undo took back."""
+        wanted, found = {(each.id, each.opening - 1) for each in self.page if each.opening}, {}
+        for event in view.log.events if wanted else ():
+            if (event.query_id, event.opening) in wanted and event.annotator == self.annotator:
+                label = view.log.class_of(event)
+                if event.kind == "skip" or (event.kind == "answer" and label):
+                    found[event.query_id or 0] = {"label": label}
+        return found
 
     def _answer(self, action: Action) -> str:
         """The browser names every item's class, so what is stored is what was on screen."""

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from cams_core import read_stream
+from cams_core import InputWarning, read_stream
 from cams_core.streams.column_editor import chosen_columns, guess_mapping
 from cams_core.streams.load.sources import load
 from cams_core.streams.preview import preview
@@ -192,3 +192,9 @@ def test_class_meanings_outlast_a_change_of_a_column_s_role():
     app.session_state["role"] = "leave out"
     frame = app.run().session_state["frame"]
     assert ("shop" in frame, frame["pred_c"].tolist()) == (False, ["x", "L1"])
+
+
+def test_the_model_to_map_is_the_one_that_differs_from_the_truth():
+    frame = pd.DataFrame({"pred_bert": ["L0", "L1"], "pred_gpt": ["neg", "pos"], "label": "neg"})
+    with pytest.warns(InputWarning, match="'bert' says"):
+        read_stream(frame)

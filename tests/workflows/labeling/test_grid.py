@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import wave
 
 import pandas as pd
 import pytest
@@ -55,6 +56,22 @@ def test_pages_prove_a_target_and_an_undo_brings_the_same_page_back(store):
         pairs = zip(suggested(view), ids(view), strict=True)
         view = act(tab, "page", answers=[each | {"label": truth[name]} for each, name in pairs])
     assert view["summary"]["title"] == "The target is proved"
+
+
+def test_an_undo_in_another_tab_gives_the_fixes_back_under_todays_classes(store):
+    session = store.create("s", make_stream(), target=0.99)
+    tab = GridTab(session, "ana", True)
+    page = suggested(tab.view())
+    for given, label in zip(page, ("new", None, "typo"), strict=False):
+        given["label"] = label
+    act(tab, "page", answers=page)
+    tab = GridTab(session, "ana", True)
+    act(tab, "undo", undo=tab.view()["undo"]["id"])
+    session.rename_class("new", "newer")
+    session.remove_class("typo")
+    items = {each["query"]: each for group in tab.view()["groups"] for each in group["items"]}
+    undone = [items[given["query"]]["undone"] for given in page[:3]]
+    assert undone == [{"label": "newer"}, {"label": None}, None]
 
 
 def test_a_page_with_an_item_that_was_settled_elsewhere_stores_nothing(store):
@@ -161,6 +178,30 @@ def test_enter_shows_what_is_out_of_view_before_it_confirms(start, page):
         page.keyboard.press("Enter")
     next_item(page, after=shown)
     assert len(stored(session)) == 12
+
+
+def test_the_page_follows_a_renamed_session_and_asks_again_for_a_renamed_class(app, start, page):
+    session = start(make_stream(), 6)
+    page.keyboard.press("1")
+    session.rename_class("c0", "zero")
+    app[0].rename(session.name, "renamed")
+    page.wait_for_url("**session=renamed")
+    expect(page.locator("[data-state=open]")).to_have_count(1)
+
+
+def test_a_clip_must_be_heard_and_plays_alone(start, page, tmp_path):
+    with wave.open(str(tmp_path / "clip.wav"), "wb") as clip:
+        clip.setparams((1, 1, 8000, 0, "NONE", ""))
+        clip.writeframes(bytes(8000 * 30))
+    make_frame().assign(audio="clip.wav").to_csv(tmp_path / "items.csv", index=False)
+    session = start(read_stream(tmp_path / "items.csv"), 6)
+    page.keyboard.press("ArrowDown")
+    for key in ("Space", *["Enter"] * 7):
+        page.keyboard.press(key)
+    expect(page.get_by_role("status")).to_contain_text("listen to this clip")
+    playing = "[...document.querySelectorAll('audio')].filter(clip => !clip.paused).length === 1"
+    page.wait_for_function(playing)
+    assert stored(session) == {}
 
 
 def test_no_text_is_cut_off_on_a_phone(start, page):

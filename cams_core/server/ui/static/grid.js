@@ -1,6 +1,6 @@
 // The Review page's state: the fixes to a page, and the rule that nothing is confirmed unseen.
 
-const FIXES_KEPT = 1000; // those of earlier pages too, so that an undo brings them back
+const FIXES_KEPT = 500; // those of other sessions' pages too
 
 class GridTab extends AnnotatorTab {
   constructor() {
@@ -13,6 +13,7 @@ class GridTab extends AnnotatorTab {
     const { toolbar, guidelines, page, classes, moves, notice } = this.parts;
     this.node = box("cams-labeling cams-grid", toolbar, guidelines, page, classes, box("cams-footer", this.finder.node, moves, notice));
     this.listen();
+    page.addEventListener("play", ({ target }) => page.querySelectorAll("audio").forEach((clip) => clip !== target && clip.pause()), true);
   }
 
   get options() {
@@ -27,13 +28,16 @@ class GridTab extends AnnotatorTab {
     return this.cells.get(`${query}/${this.items.find((each) => each.query === query).opening}`);
   }
 
-  fixKey({ query, id }) {
-    return JSON.stringify([this.view.session, query, id]);
+  fixKey({ query, opening, id }) {
+    return JSON.stringify([this.view.session, query, opening, id]);
   }
 
   /** What confirming would store, with a null label for a skip. It is null if there is nothing yet. */
   answerFor(each) {
-    return this.fixes.get(this.fixKey(each)) ?? (each.suggestion === null ? null : this.answerWith(each.suggestion));
+    const key = this.fixKey(each);
+    const fix = this.fixes.has(key) ? this.fixes.get(key) : each.undone && this.answerWith(each.undone.label);
+    if (!fix) return each.suggestion === null ? null : this.answerWith(each.suggestion);
+    return fix.offered && !this.answerWith(fix.label).offered ? null : fix; // its class may have gone
   }
 
   update(before) {
@@ -45,6 +49,7 @@ class GridTab extends AnnotatorTab {
       this.items.map(({ query, opening, suggestion }) => [query, opening, suggestion])]);
     const isNew = showing !== this.showing;
     this.showing = showing;
+    if (before?.blind !== view.blind) this.selected = null; // the order changes
     if (isNew) this.drawPage(groups, before?.session === view.session);
     this.draw();
     if (this.size !== view.size) this.send({ kind: "advance" });
@@ -71,8 +76,8 @@ class GridTab extends AnnotatorTab {
     if (!this.items.some((each) => each.query === this.selected)) {
       this.selected = this.items[0]?.query;
       page.scrollTop = 0;
+      this.finder.reset();
     }
-    this.finder.reset();
     this.arm(this.showing, watched);
   }
 
@@ -103,7 +108,7 @@ class GridTab extends AnnotatorTab {
 
   mark() {
     for (const each of this.items) {
-      markCell(this.cellOf(each.query), each.suggestion, this.fixes.get(this.fixKey(each))?.label, each.query === this.selected);
+      markCell(this.cellOf(each.query), each.suggestion, this.answerFor(each), each.query === this.selected);
     }
   }
 
@@ -123,7 +128,7 @@ class GridTab extends AnnotatorTab {
     if (this.view.stage !== "page" || !this.accepts(event)) return;
     const key = this.fixKey(this.items.find((each) => each.query === this.selected));
     this.fixes.delete(key);
-    if (label !== undefined) this.fixes.set(key, this.answerWith(label));
+    this.fixes.set(key, label === undefined ? null : this.answerWith(label));
     sessionStorage.camsFixes = JSON.stringify([...this.fixes].slice(-FIXES_KEPT));
     this.finder.reset();
     this.say(null);
@@ -150,7 +155,7 @@ class GridTab extends AnnotatorTab {
       this.select(unlabeled[0].query);
       return `Not saved yet: ${count(unlabeled.length)} of the items still need a class or a skip.`;
     }
-    const suggested = this.items.filter((each) => !this.fixes.has(this.fixKey(each)));
+    const suggested = this.items.filter((each) => !this.fixes.get(this.fixKey(each)));
     for (const { query } of suggested) {
       const cell = this.cellOf(query);
       const edge = this.seen.unseenEdge(cell, time);
@@ -164,8 +169,8 @@ class GridTab extends AnnotatorTab {
       }
       if (this.seen.isUnheard(cell)) {
         this.select(query);
-        cell.querySelector("audio").play().catch(() => this.seen.heard.add(cell));
-        return "Not saved yet: this clip had not been played.";
+        cell.querySelector("audio").play().catch(() => {});
+        return "Not saved yet: listen to this clip, and press Enter again.";
       }
     }
     return null;

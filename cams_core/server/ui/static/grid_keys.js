@@ -4,12 +4,14 @@ function gridAction(grid, key, event) {
   if (grid.view.stage !== "page") return null;
   if (key === "Enter") return () => grid.confirm(event);
   if (key === "Delete" || key === "Backspace") return () => grid.toggleSkip(event);
-  if (key === " ") return () => grid.cellOf(grid.selected).querySelector("audio")?.play();
+  if (key === " ") return () => playOrPause(grid.cellOf(grid.selected).querySelector("audio"));
   const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -1, ArrowDown: 1 }[key];
   if (!step) return grid.classActionFor(key, event);
   const move = () => (key === "ArrowUp" || key === "ArrowDown" ? grid.select(nearestInNextRow(grid, step)) : grid.move(step));
   return Object.assign(move, { repeats: true });
 }
+
+const playOrPause = (clip) => (clip?.paused ? clip.play().catch(() => {}) : clip?.pause());
 
 /** The query of the cell that lies straight above (-1) or below (1) the selected one. */
 function nearestInNextRow(grid, step) {

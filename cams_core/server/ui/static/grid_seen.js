@@ -1,11 +1,11 @@
 // Which items of the grid the person has seen: those whose top and bottom have both stood in view.
 
 const DWELL_MS = 600; // longer than a double press, and too short to hold up a reader
+const HEARD_SECONDS = 2;
 
 class SeenItems {
   constructor() {
     this.edges = new Map(); // marker element → when it counts as seen
-    this.heard = new Set();
     this.observer = new IntersectionObserver((entries) => entries.forEach((entry) => this.onCross(entry)));
   }
 
@@ -13,7 +13,6 @@ class SeenItems {
   async watch(node) {
     const edges = ["top", "bottom"].map((side) => node.appendChild(box(`cams-edge cams-edge-${side}`)));
     edges.forEach((edge) => this.edges.set(edge, Infinity));
-    node.querySelector("audio")?.addEventListener("play", () => this.heard.add(node));
     await node.querySelector("img")?.decode().catch(() => {});
     edges.forEach((edge) => this.observer.observe(edge));
   }
@@ -23,7 +22,6 @@ class SeenItems {
       this.observer.unobserve(edge);
       this.edges.delete(edge);
     }
-    this.heard.delete(node);
   }
 
   onCross({ target, isIntersecting, time }) {
@@ -40,6 +38,9 @@ class SeenItems {
   }
 
   isUnheard(node) {
-    return Boolean(node.querySelector("audio")) && !this.heard.has(node);
+    const clip = node.querySelector("audio");
+    if (!clip || clip.ended || clip.error) return false;
+    const parts = Array.from(clip.played, (_, at) => clip.played.end(at) - clip.played.start(at));
+    return parts.reduce((sum, part) => sum + part, 0) < HEARD_SECONDS;
   }
 }

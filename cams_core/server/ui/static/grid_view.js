@@ -49,12 +49,12 @@ function gridGroup(group, cells, blind) {
     el("div", { className: "cams-cells", role: "listbox", ariaLabel: title }, cells));
 }
 
-/** `fix` is a class, null for a skip, or undefined where the suggestion stands. */
-function markCell(cell, suggestion, fix, isSelected) {
-  const state = fix === null ? "skipped" : fix !== undefined && fix !== suggestion ? "fixed" : suggestion === null ? "open" : "suggested";
+function markCell(cell, suggestion, answer, isSelected) {
+  const state = !answer ? "open" : answer.label === null ? "skipped" : answer.label === suggestion ? "suggested" : "fixed";
+  const text = { open: "?", skipped: "skipped" }[state] ?? answer.label;
   cell.dataset.state = state;
   cell.ariaSelected = String(isSelected);
-  cell.querySelector(".cams-cell-label").textContent = { skipped: "skipped", fixed: fix, open: "?", suggested: suggestion }[state];
+  Object.assign(cell.querySelector(".cams-cell-label"), { textContent: text, title: text });
 }
 
 const gridClasses = (grid) => grid.view.classes.filter(({ key }) => key)
