@@ -14,6 +14,7 @@ from cams_core.strategies.batch import Batch
 
 _CHUNK_ROWS = 4096
 _CHUNK_BYTES = 4_000_000
+_BYTES_PER_COLUMN = 4096  # reading a chunk has a fixed cost per column, so wide ones are larger
 _CACHED_CHUNKS = 8
 
 
@@ -32,9 +33,9 @@ def write_chunks(
     table = table.replace_schema_metadata()
     if order is not None:  # `take` would join the table's pieces anew for each chunk
         table, truth = table.combine_chunks(), None if truth is None else truth[order]
-    rows = _CHUNK_ROWS
-    if table.get_total_buffer_size() > _CHUNK_BYTES:  # which is quicker to find than `nbytes`
-        rows = min(max(_CHUNK_BYTES * len(table) // max(table.nbytes, 1), 1), rows)
+    rows, size = _CHUNK_ROWS, max(_CHUNK_BYTES, _BYTES_PER_COLUMN * table.num_columns)
+    if table.get_total_buffer_size() > size:  # which is quicker to find than `nbytes`
+        rows = min(max(size * len(table) // max(table.nbytes, 1), 1), rows)
     for offset in range(0, max(len(table), 1), rows):
         part = slice(offset, offset + rows)
         known = None if truth is None or (truth[part] == NONE).all() else truth[part]

@@ -149,6 +149,10 @@ class SessionView:
         """The answers that were drawn for a second person and still wait for one."""
         return self._state.second_opinions_due()
 
+    def prepare_strategy(self) -> None:
+        """Load the strategy and let it learn the answers, so that the next `ask` need not."""
+        self._state.ready_learner().after(self._state.tally.lessons)
+
     def latest_weights(self) -> Floats | None:
         """The experts' weights given the answers since the last played round, if there are any."""
         return views.latest_weights(self._state)

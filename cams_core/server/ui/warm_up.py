@@ -7,7 +7,7 @@ from importlib import import_module
 from cams_core.errors import CamsError
 from cams_core.session.catalog import Store
 
-_RESULTS = ("server.ui.sections", "server.ui.cascade", "server.ui.downloads")
+_PAGE_MODULES = ("labeling", "sections", "cascade", "downloads")
 
 
 def warm_up(store: Store) -> None:
@@ -19,7 +19,8 @@ def _prepare(store: Store) -> None:
     with suppress(CamsError):  # the page will meet the same error, and show it
         for name in store.names()[-1:]:
             session = store.open(name)
-            session.evidence().setup.sample()
-            for module in _RESULTS:
-                import_module(f"cams_core.{module}")
+            with session.view() as view:
+                view.prepare_strategy()
+            for module in _PAGE_MODULES:
+                import_module(f"cams_core.server.ui.{module}")
             import_module("cams_core.workflows.results.verdicts").warm_up(session)

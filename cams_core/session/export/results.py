@@ -20,7 +20,7 @@ from cams_core.streams.names import MEDIA, OURS, name_key
 from cams_core.streams.own_table import own_frame
 from cams_core.streams.stream import Stream
 
-_CELLS_IN_PART = 5_000_000
+_CELLS_IN_PART = 25_000_000  # each part has a fixed cost per column, so they must not be short
 _BEST = {
     "best_label": "best_label",
     "source": "best_label_source",

@@ -11,6 +11,7 @@ from cams_core.streams.names import FLAGS, class_key
 from cams_core.streams.table import Column
 
 _KEY = re.compile(r"""["']([\w -]{1,40})["']: """)
+PROBE = 100
 SAMPLE = 2_000
 MOST_MODELS = 8
 WEAK, STRONG, NEARLY_EQUAL = 0.2, 0.6, 0.95  # Cramér's V
@@ -32,16 +33,21 @@ def gives_truth_away(
     rows = rows[:: len(rows) // SAMPLE + 1]
     if not len(rows):
         return None
+    most_values = max(2 * len(classes), len(classes) + 5)
+    probe, _ = column.take(rows[:: len(rows) // PROBE + 1], column.locations).distinct
+    keys_inside = set(_KEY.findall(" ".join(text for text in probe if text[0] in "[{")))
+    if any(map(sounds_like_truth, keys_inside)):
+        return Suspicion("by a name inside it")
+    # Most columns of a wide table are measurements, which a few cells are enough to show.
+    if len(set(map(class_key, probe)) - classes.keys()) > max(most_values, PROBE // 2):
+        return None
     texts, indices = column.take(rows, column.locations).distinct
     keys = [class_key(text) for text in texts]
     codes = np.array([classes.get(key, NONE) for key in keys])[indices]
-    keys_inside = set(_KEY.findall(" ".join(text for text in texts[:100] if text[0] in "[{")))
-    if any(map(sounds_like_truth, keys_inside)):
-        return Suspicion("by a name inside it")
     if sounds_like_truth(last := name.rpartition(".")[2]):  # of a path such as `doc.answer`
         name = last
     holds_classes = (codes != NONE).mean() >= 0.8
-    if not holds_classes and len(set(keys)) > max(2 * len(classes), len(classes) + 5):
+    if not holds_classes and len(set(keys)) > most_values:
         return None
     if VERDICT.fullmatch(words(name)) and len(texts) <= 2:
         return Suspicion("by its name")

@@ -137,7 +137,7 @@ def _write_parquet(tables: Iterator[pa.Table], file: IO[bytes]) -> None:
     first = next(tables)
     with pq.ParquetWriter(file, first.schema) as writer:
         for table in chain([first], tables):
-            writer.write_table(table.cast(first.schema))
+            writer.write_table(table if table.schema == first.schema else table.cast(first.schema))
 
 
 _WRITERS: dict[str, Callable[[Iterator[pa.Table], Any], object]] = {
