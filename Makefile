@@ -2,8 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/pip install --quiet --constraint requirements.lock
-PYTEST := -m pytest -n auto --maxprocesses 4 --dist loadfile
+PYTEST := -m pytest -n auto --maxprocesses 4 --dist loadfile --no-loadscope-reorder
 QUICK := -m 'not (browser or slow or hub or integration)'
+
+# The tests' processes fill the cores already.
+test quick lowest: export OPENBLAS_NUM_THREADS = 1
 
 .PHONY: run test quick lowest integration lint docs lock
 

@@ -30,6 +30,9 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "browser" in item.fixturenames:
             item.add_marker("browser")
+    # The longest files go first, so that no process is left with one of them at the end.
+    with_browser = {item.path for item in items if "browser" in item.fixturenames}
+    items.sort(key=lambda item: item.path not in with_browser)
 
 
 def pytest_terminal_summary(terminalreporter):

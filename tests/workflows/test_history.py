@@ -100,7 +100,7 @@ def test_a_user_corrects_downloads_and_changes_the_session(store, tmp_path, serv
     with page.expect_download() as download:
         page.get_by_role("button", name="Download").click()
     assert download.value.suggested_filename == "s-with-labels.csv"
-    assert pd.read_csv(download.value.path())["label"][1] == "*new* $x$"
+    assert pd.read_csv(download.value.path())["cams_label"][1] == "*new* $x$"
 
     page.get_by_role("spinbutton", name="Labels in all").fill("5")
     page.get_by_role("button", name="Set the budget").click()
