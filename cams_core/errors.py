@@ -1,7 +1,8 @@
 """Errors whose message is written for the user: what is wrong, where, and what to do next."""
 
 import shlex
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from difflib import get_close_matches
 from typing import NamedTuple, Self
 
 NOT_SAVED = "Nothing was saved. "
@@ -66,6 +67,10 @@ class InputWarning(UserWarning):
     """Input that could be read, but perhaps not as it was meant. See `Stream.warnings`."""
 
 
+class UnknownOptionError(InputError, TypeError):
+    """A keyword argument that the function does not have."""
+
+
 class UnknownSessionError(InputError):
     """No session has that name."""
 
@@ -87,3 +92,12 @@ def message_for(error: CamsError, is_owner: bool) -> str:
     if isinstance(error, StoreError) and not is_owner:
         return error.without_path
     return error.message.plain
+
+
+def refuse_unknown(given: Iterable[str], known: Collection[str], kind: str) -> None:
+    """Refuses the first of the given keywords that is not known, and names the nearest that is."""
+    for name in given:
+        if name not in known:
+            close = get_close_matches(name.lower(), known, 1)
+            hint = f"Did you mean {close[0]!r}?" if close else f"Use: {', '.join(known)}."
+            raise UnknownOptionError(f"There is no {kind} {name!r}. {hint}")

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from difflib import get_close_matches
 from numbers import Integral
 from typing import Any
 
-from cams_core.errors import InputError
+from cams_core.errors import InputError, refuse_unknown
 
 DEFAULT_STRATEGY = "cams-plus"
 DEFAULT_BUDGET = 100
@@ -41,12 +40,7 @@ class Settings:
     @staticmethod
     def of(strategy: str, budget: int, seed: int, **options: Any) -> "Settings":
         """From a user's keyword arguments, of which one may be misspelt."""
-        known = [each.name for each in fields(Settings)]
-        for name in options:
-            if name not in known:
-                close = get_close_matches(name.lower(), known, 1)
-                hint = f"Did you mean {close[0]!r}?" if close else f"Use: {', '.join(known)}."
-                raise InputError(f"There is no setting {name!r}. {hint}")
+        refuse_unknown(options, [each.name for each in fields(Settings)], "setting")
         return Settings(strategy, budget, seed, **options)
 
     def __post_init__(self) -> None:

@@ -25,6 +25,7 @@ SUBJECT = re.compile(
 ANSWER = re.compile(r"(y )?(preds?|predict|predictions?|predicted)( labels?| class(es)?)?")
 CONFIDENCE = re.compile(r"conf(idence)?|scores?|prob(s|as?|abilit(y|ies))?")
 TASK_NUMBER = "task number"  # the `id` of a flat Label Studio export
+KEPT_ID = "cams_id"  # a copy of the id in our tasks, since Label Studio may overwrite `id`
 _ID = re.compile(r"(.* )?(ids?|uid|uuid|guid|idx)|key|index")
 _TEXT = re.compile(
     r"(.* )?(text|sentence|review|question|prompt|content|message|comment|tweet|body|utterance)"

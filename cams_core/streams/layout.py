@@ -121,6 +121,11 @@ def as_shown(table: pa.Table) -> pa.Table:
     return pa.table({name: columns.get(TYPED + name, columns[name]) for name in shown})
 
 
+def cell_text(value: object) -> str:
+    """A context cell as a person reads it: 3, and not the 3.0 that is stored."""
+    return f"{value:.15g}" if isinstance(value, float) else str(value)
+
+
 def names_of(codes: Codes, names: Sequence[str]) -> pd.api.extensions.ExtensionArray:
     """The text behind each code; NONE and NOT_RUN become missing values."""
     codes = np.maximum(codes, NONE)

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cams_core.errors import InputError, InputWarning, Message, Remedy
+from cams_core.errors import InputError, InputWarning, Message, Remedy, refuse_unknown
 from cams_core.streams import remedies
 from cams_core.streams.columns import (
     PROB,
@@ -109,7 +109,7 @@ def read_stream(
 
     Raises InputError, which names the place and the cause. Doubts are in `Stream.warnings`.
     """
-    remedies.refuse_options(unknown, read_stream)
+    refuse_unknown(unknown, ["classes", *(read_stream.__kwdefaults__ or ())], "read option")
     stream = build_stream(
         load(source, encoding, sheet, progress, mapping, columns or ()),
         classes,

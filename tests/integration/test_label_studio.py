@@ -75,19 +75,36 @@ def test_items_with_no_text_are_imported(studio, store, tmp_path):
     assert {task["data"]["text"] for task in tasks} == {f"width: {n}" for n in range(30)}
 
 
+@pytest.fixture
+def frame():
+    # Ids that look like task numbers, but are other ones.
+    made = make_frame(30, silent=0.1).assign(id=[str(n) for n in range(39, 9, -1)])
+    made.loc[[1, 2], "text"] = [None, 'Café "naïve",\n€12']
+    return made
+
+
 @pytest.mark.parametrize(
     ("kind", "suffix"), [("JSON", "json"), ("JSON_MIN", "json"), ("CSV", "csv")]
 )
-def test_what_label_studio_exports_is_read_back(studio, store, tmp_path, kind, suffix):
-    frame = make_frame(30, silent=0.1).assign(id=[f"{n:03}" for n in range(30)])
-    frame.loc[[1, 2], "text"] = [None, 'Café "naïve",\n€12']
+def test_the_labels_that_label_studio_exports_are_read_back(
+    studio, store, tmp_path, frame, kind, suffix
+):
     project, labels = imported(studio, store, frame, tmp_path)
     wanted = {"exportType": kind, "download_all_tasks": True}
     file = tmp_path / f"project.{suffix}"
     file.write_bytes(studio.get(f"{project}/export", params=wanted).raise_for_status().content)
     again = store.create("again", read_stream(frame), known_labels=read_labels(file))
     assert dict(again.answers()[["item_id", "label"]].to_numpy()) == labels
-    if kind == "JSON":  # the other two leave the predictions out
-        back = read_stream(file).to_frame().set_index("id").sort_index()
-        for column in ("text", "pred_m0", "pred_m1", "pred_m2"):
-            assert back[column].fillna("").tolist() == frame[column].fillna("").tolist()
+
+
+def test_a_snapshot_with_predictions_is_read_back_as_a_stream(studio, store, tmp_path, frame):
+    project, _ = imported(studio, store, frame, tmp_path)
+    whole = {"serialization_options": {"predictions": {"only_id": False}}}
+    snapshot = studio.post(f"{project}/exports/", json=whole).raise_for_status().json()["id"]
+    file = tmp_path / "snapshot.json"
+    download = studio.get(f"{project}/exports/{snapshot}/download")
+    file.write_bytes(download.raise_for_status().content)
+    back = read_stream(file).to_frame().set_index("id").loc[frame["id"]]
+    assert "cams_id" not in back
+    for column in ("text", "pred_m0", "pred_m1", "pred_m2"):
+        assert back[column].fillna("").tolist() == frame[column].fillna("").tolist()

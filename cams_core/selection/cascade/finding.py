@@ -148,6 +148,6 @@ def _with_room(singles: pd.DataFrame, first: list[str], logarithmic: bool) -> pd
     )
     named: list[str] = []
     for model in (*first, *others):
-        if ((places.loc[named] - places.loc[model]).abs() > _NAME_ROOM).any(axis=1).all():
+        if ((places.loc[named] - places.loc[model]).abs() > list(_NAME_ROOM)).any(axis=1).all():
             named.append(model)
     return singles["model"].isin(named)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cams_core.errors import InputError, InputWarning, Remedy
+from cams_core.errors import InputError, InputWarning, Remedy, refuse_unknown
 from cams_core.selection import engine
 from cams_core.session import budgeting, views
 from cams_core.session.catalog import Store
@@ -25,8 +25,6 @@ from cams_core.streams.load.formats.parquet import table_of_frame
 from cams_core.streams.load.sources import Source
 from cams_core.streams.names import listed
 from cams_core.streams.own_table import own_frame, with_own_table
-from cams_core.streams.read import read_stream
-from cams_core.streams.remedies import refuse_options
 from cams_core.streams.stream import Stream
 
 _READING = {
@@ -119,7 +117,7 @@ def _changed(
     stream: Stream, add: Source | Sequence[Source] | None, reading: dict[str, Any], warn: Warn
 ) -> Stream:
     """Without the session's columns that are to be left out, and with the added experts."""
-    refuse_options(reading.keys() - _READING, read_stream)
+    refuse_unknown(reading, sorted(_READING), "read option")
     columns = dict(reading.get("columns") or {})
     ours = [name for name, role in columns.items() if role is None and columns_named(stream, name)]
     if ours:

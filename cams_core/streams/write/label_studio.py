@@ -6,6 +6,8 @@ from typing import Any
 import pandas as pd
 
 from cams_core.streams.columns import POLICY, conf_column, pred_column, prob_column
+from cams_core.streams.headers import KEPT_ID
+from cams_core.streams.layout import cell_text
 from cams_core.streams.names import SHOWN
 from cams_core.streams.stream import Stream
 from cams_core.streams.write.tables import records_of
@@ -24,9 +26,10 @@ def tasks(parts: Iterable[pd.DataFrame], stream: Stream) -> Iterator[dict[str, A
         # Label Studio refuses a whole import if one task lacks what its config shows.
         seen = {name: row[name] or "" for name in shown}
         if not shown:
-            cells = (f"{name}: {row[name]}" for name in context if row[name] is not None)
+            cells = (f"{name}: {cell_text(row[name])}" for name in context if row[name] is not None)
             seen = {"text": "\n".join(cells) or row["id"]}
-        return {"id": row["id"], **seen, **{name: row[name] for name in (*context, *policies)}}
+        rest = {name: row[name] for name in (*context, *policies)}
+        return {"id": row["id"], **seen, **rest, KEPT_ID: row["id"]}
 
     def result(name: str | None) -> list[dict[str, Any]]:
         choice = {"from_name": CONTROL, "to_name": target, "type": "choices"}

@@ -9,6 +9,7 @@ from cams_core.session.session import Session
 from cams_core.session.view import SessionView
 from cams_core.strategies import registry
 from cams_core.streams.columns import pred_column
+from cams_core.streams.layout import cell_text
 from cams_core.streams.names import listed
 from cams_core.workflows.labeling import media
 
@@ -125,7 +126,7 @@ def _fields(view: SessionView, row: Mapping[str, Any]) -> list[tuple[str, str]]:
     layout = view.layout
     context = {*layout.numbers, *layout.categories}
     return [
-        (column, f"{value:.15g}" if isinstance(value, float) else value)
+        (column, cell_text(value))
         for column, value in row.items()
         if column in context and value is not None
     ]

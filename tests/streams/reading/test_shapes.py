@@ -5,7 +5,7 @@ import pytest
 
 from cams_core import read_stream
 from cams_core.streams.names import class_key
-from cams_core.streams.read import read_items
+from cams_core.streams.read import read_items, read_labels
 from tests.streams.reading.samples import (
     CLEAN,
     INPUTS,
@@ -120,6 +120,15 @@ def test_label_studio_annotations_are_the_label():
     }
     got = cells(read(json.dumps([task]), "tasks.json"))
     assert (got["id"], got["pred_model_1"], got["label"]) == (["mine"], ["x"], ["y"])
+
+
+@pytest.mark.parametrize(
+    ("header", "cells", "item"), [("id,cams_id", "61,7", "7"), ("id", "007", "007")]
+)
+def test_a_flat_label_studio_export_gives_the_items_own_ids(tmp_path, header, cells, item):
+    file = tmp_path / "project.csv"
+    file.write_text(f"annotation_id,annotator,{header},label,text\n16,1,{cells},good,Fine.\n")
+    assert read_labels(file) == {item: "good"}
 
 
 def test_hard_and_weighted_policies():

@@ -4,6 +4,7 @@ A tool may ask several questions about an item. Its answers are first keyed by c
 and `of_one_question` then keeps those of the question that the models answer.
 """
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
@@ -14,7 +15,7 @@ import numpy as np
 from cams_core.errors import InputError
 from cams_core.strategies.arrays import softmax
 from cams_core.streams.columns import PRED, conf_column, pred_column, split_prefix
-from cams_core.streams.headers import TASK_NUMBER, sounds_like_text, sounds_like_truth
+from cams_core.streams.headers import KEPT_ID, TASK_NUMBER, sounds_like_text, sounds_like_truth
 from cams_core.streams.names import listed, name_key
 from cams_core.streams.table import Table
 
@@ -22,6 +23,7 @@ Record = dict[str, Any]
 Row = dict[Any, Any]  # a key is a header, or (standard name, question)
 
 _STUDIO_DETAILS = {"annotation_id", "annotator", "created_at", "updated_at", "lead_time"}
+_TASK_NUMBER = re.compile(r"[1-9]\d*(\.0)?")
 
 
 def tool_of(record: Record) -> Callable[[Record], Row] | None:
@@ -56,6 +58,7 @@ def _label_studio(task: Record) -> Row:
     """Label Studio task, whose predictions and annotations each have a `result` list."""
     # Label Studio renumbers tasks, so an id inside `data` is the user's own.
     row: Row = ({"id": task["id"]} if "id" in task else {}) | task["data"]
+    row.pop(KEPT_ID, None)
     for index, prediction in enumerate(task.get("predictions") or [], 1):
         if not isinstance(prediction, int):  # some exports give only its number
             model = str(prediction.get("model_version") or f"model_{index}")
@@ -165,9 +168,15 @@ def of_one_question(rows: list[Row], place: Callable[[int], str]) -> list[Record
 
 
 def without_task_details(table: Table) -> Table:
-    """In Label Studio's JSON_MIN and CSV exports, `id` is the task's number and not the item's."""
+    """In Label Studio's JSON_MIN and CSV exports, `id` may be the number of the task."""
     if not {"id", "annotation_id", "annotator"} <= set(table.headers):
         return table
-    kept = [column for column in table.columns if column.header not in _STUDIO_DETAILS]
-    columns = [replace(c, header=TASK_NUMBER) if c.header == "id" else c for c in kept]
+    left_out, renamed = _STUDIO_DETAILS, {}
+    ids = table.columns[table.headers.index("id")].text().drop_null().to_pylist()
+    if KEPT_ID in table.headers:
+        left_out, renamed = left_out | {"id"}, {KEPT_ID: "id"}
+    elif all(map(_TASK_NUMBER.fullmatch, ids)):
+        renamed = {"id": TASK_NUMBER}
+    kept = (column for column in table.columns if column.header not in left_out)
+    columns = [replace(c, header=renamed.get(c.header, c.header)) for c in kept]
     return replace(table, columns=columns, annotated=True)
