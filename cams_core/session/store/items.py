@@ -24,11 +24,15 @@ def put_chunk(
     with pa.ipc.new_stream(sink, table.schema) as writer:
         writer.write_table(table)
     packed_truth = None if truth is None else truth.astype(_TRUTH).tobytes()
+    content = memoryview(sink.getvalue())
     with database.write() as db:
-        db.execute(
-            "REPLACE INTO chunks VALUES (?, ?, ?, ?, ?)",
-            [session_id, start, len(table), packed_truth, memoryview(sink.getvalue())],
-        )
+        row = db.execute(
+            "REPLACE INTO chunks VALUES (?, ?, ?, ?, zeroblob(?))",
+            [session_id, start, len(table), packed_truth, len(content)],
+        ).lastrowid
+        # As a parameter, SQLite would copy it twice.
+        with db.conn.blobopen("chunks", "items", row) as blob:
+            blob.write(content)
 
 
 def read_chunk(

@@ -107,8 +107,12 @@ def _rarity(agreed: Codes, classes: int) -> Floats:
 
 
 def _octiles(values: Floats) -> Codes:
-    ranks = [np.searchsorted(np.sort(column), column) for column in values.T]
-    return np.array(ranks, np.intp).reshape(values.shape[::-1]).T * 8 // max(len(values), 1)
+    """Each value's eighth of its column. Ties share the lowest, and empty cells come last."""
+    columns, last_rows = np.ascontiguousarray(values.T), (np.arange(1, 8) * len(values) - 1) // 8
+    octiles = np.zeros(columns.shape, np.int8)
+    for edge in np.sort(columns).T[last_rows, :, None] if len(values) else ():
+        octiles += ~(columns <= edge) & ~np.isnan(edge)
+    return octiles.T
 
 
 def _relevant(
