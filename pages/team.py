@@ -79,9 +79,10 @@ def show_second_opinions(session: Session, team: Team) -> None:
     due, left = team.second_opinions_due, max(team.budget_left, 0)
     if not due:
         return
+    kept = f"{team.held_back:,} of the {left:,} labels left are kept for them."
     st.caption(
         f"{due:,} second opinion(s) are due, each from someone other than the first annotator. "
-        f"{team.held_back:,} of the {left:,} labels left are kept for them."
+        + (kept if left else "The budget is spent.")
     )
     if due > left:
         total = session.status().budget + due - left

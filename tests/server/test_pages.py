@@ -44,6 +44,15 @@ def go_to(page, title):
         open_page(settled(page), "Sessions" if title == "All sessions" else "This session", title)
 
 
+def test_label_opens_at_its_own_address_too(app, visit, page):
+    for name in ("wanted", "later"):
+        app[0].create(name, make_stream(20))
+    visit("label?session=wanted")
+    next_item(page)
+    assert page.url == f"{app[1].url}/?session=wanted"
+    expect(page.get_by_text("Page not found")).to_have_count(0)
+
+
 def test_each_save_is_stored_and_drafts_and_links_outlive_other_buttons(app, visit, page, new_page):
     store = app[0]
     session = disputed(store, "older", conflicts=2)

@@ -10,7 +10,9 @@ from typing import Any
 
 import streamlit as st
 from starlette.middleware import Middleware
-from starlette.routing import Mount
+from starlette.requests import Request
+from starlette.responses import RedirectResponse
+from starlette.routing import Mount, Route
 from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.web import cli
 
@@ -37,7 +39,7 @@ def app_options() -> dict[str, Any]:
     except CamsError as error:
         raise SystemExit(f"Error: {error}") from None
     return {
-        "routes": [Mount("/api", make_api(store)), *asset_routes()],
+        "routes": [Mount("/api", make_api(store)), Route("/label", _to_label), *asset_routes()],
         "middleware": [Middleware(Guard, store.database, site, _is_for_owners)],
         "lifespan": _lifespan,
     }
@@ -58,6 +60,11 @@ def serve(
     if not browser:
         flags.append("--server.headless=true")
     cli.main(["run", str(APP_FOLDER / "app.py"), *flags], prog_name="streamlit")
+
+
+def _to_label(request: Request) -> RedirectResponse:
+    """Streamlit serves its first page at the root alone, and says "not found" at its own path."""
+    return RedirectResponse(f"/?{request.url.query}".removesuffix("?"))
 
 
 def _is_for_owners(message: bytes) -> bool:

@@ -61,7 +61,7 @@ def _invite(session: Session, links: dict[str, str]) -> None:
         token = people.add_user(current_store().database, name, role, own)
         links[name] = people.personal_link(url, token, None if role == "guest" else session.name)
         st.session_state["invite name"] = ""
-        return f"Made a link for {name}."
+        return f"Made a link for {name}. It stands below the form."
 
     url = _public_url()
     with st.form("invite"):
