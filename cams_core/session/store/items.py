@@ -26,10 +26,11 @@ def put_chunk(
     packed_truth = None if truth is None else truth.astype(_TRUTH).tobytes()
     content = memoryview(sink.getvalue())
     with database.write() as db:
-        row = db.execute(
+        db.execute(
             "REPLACE INTO chunks VALUES (?, ?, ?, ?, zeroblob(?))",
             [session_id, start, len(table), packed_truth, len(content)],
-        ).lastrowid
+        )
+        [(row,)] = db.execute("SELECT last_insert_rowid()")
         # As a parameter, SQLite would copy it twice.
         with db.conn.blobopen("chunks", "items", row) as blob:
             blob.write(content)
