@@ -45,7 +45,7 @@ def go_to(page, title):
 
 
 def test_label_opens_at_its_own_address_too(app, visit, page):
-    for name in ("wanted", "later"):
+    for name in ("wanted", "made after it"):
         app[0].create(name, make_stream(20))
     visit("label?session=wanted")
     next_item(page)
