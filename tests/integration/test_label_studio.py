@@ -75,10 +75,9 @@ def test_items_with_no_text_are_imported(studio, store, tmp_path):
     assert {task["data"]["text"] for task in tasks} == {f"width: {n}" for n in range(30)}
 
 
-@pytest.fixture
-def frame():
-    # Ids that look like task numbers, but are other ones.
-    made = make_frame(30, silent=0.1).assign(id=[str(n) for n in range(39, 9, -1)])
+@pytest.fixture(params=["{}", "{:03}"], ids=["ids like task numbers", "ids with leading zeros"])
+def frame(request):
+    made = make_frame(30, silent=0.1).assign(id=[request.param.format(n) for n in range(39, 9, -1)])
     made.loc[[1, 2], "text"] = [None, 'Café "naïve",\n€12']
     return made
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 QUESTION = "What can a cascade save?"
 _MOST_NAMED = 10  # with more models, the chart names only those on the frontier
-_NAME_ROOM = 0.2, 0.07  # of the chart's width and height
+_NAME_ROOM = [0.2, 0.07]  # of the chart's width and height
 _LONGEST_NAME = 26
 
 
@@ -148,6 +148,6 @@ def _with_room(singles: pd.DataFrame, first: list[str], logarithmic: bool) -> pd
     )
     named: list[str] = []
     for model in (*first, *others):
-        if ((places.loc[named] - places.loc[model]).abs() > list(_NAME_ROOM)).any(axis=1).all():
+        if ((places.loc[named] - places.loc[model]).abs() > _NAME_ROOM).any(axis=1).all():
             named.append(model)
     return singles["model"].isin(named)

@@ -108,11 +108,11 @@ def _rarity(agreed: Codes, classes: int) -> Floats:
 
 def _octiles(values: Floats) -> Codes:
     """Each value's eighth of its column. Ties share the lowest, and empty cells come last."""
-    columns, last_rows = np.ascontiguousarray(values.T), (np.arange(1, 8) * len(values) - 1) // 8
-    octiles = np.zeros(columns.shape, np.int8)
-    for edge in np.sort(columns).T[last_rows, :, None] if len(values) else ():
-        octiles += ~(columns <= edge) & ~np.isnan(edge)
-    return octiles.T
+    if not values.size:
+        return np.zeros(values.shape, np.int8)
+    edges = (np.arange(1, 8) * len(values) - 1) // 8  # the last rank in each of the first seven
+    columns = np.ascontiguousarray(values.T)
+    return np.array([np.sort(each)[edges].searchsorted(each) for each in columns], np.int8).T
 
 
 def _relevant(

@@ -172,10 +172,10 @@ def without_task_details(table: Table) -> Table:
     if not {"id", "annotation_id", "annotator"} <= set(table.headers):
         return table
     left_out, renamed = _STUDIO_DETAILS, {}
-    ids = table.columns[table.headers.index("id")].text().drop_null().to_pylist()
+    ids = table.columns[table.headers.index("id")]
     if KEPT_ID in table.headers:
         left_out, renamed = left_out | {"id"}, {KEPT_ID: "id"}
-    elif all(map(_TASK_NUMBER.fullmatch, ids)):
+    elif all(map(_TASK_NUMBER.fullmatch, ids.text().drop_null().to_pylist())):
         renamed = {"id": TASK_NUMBER}
     kept = (column for column in table.columns if column.header not in left_out)
     columns = [replace(c, header=renamed.get(c.header, c.header)) for c in kept]
